@@ -1,0 +1,9 @@
+//===- Passes.td - Lowering to LLVM ------------------------*- tablegen -*-===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#ifndef SCATTER_CONVERSION_SCATTERTOLLVM_PASSES_TD
+#define SCATTER_CONVERSION_SCATTERTOLLVM_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+#endif // SCATTER_CONVERSION_SCATTERTOLLVM_PASSES_TD

@@ -1,0 +1,20 @@
+set(LLVM_TARGET_DEFINITIONS ScatterBase.td)
+mlir_tablegen(ScatterDialect.h.inc -gen-dialect-decls -dialect=scatter)
+mlir_tablegen(ScatterDialect.cpp.inc -gen-dialect-defs -dialect=scatter)
+mlir_tablegen(ScatterEnums.h.inc -gen-enum-decls)
+mlir_tablegen(ScatterEnums.cpp.inc -gen-enum-defs)
+mlir_tablegen(ScatterAttrs.h.inc -gen-attrdef-decls -attrdefs-dialect=scatter)
+mlir_tablegen(ScatterAttrs.cpp.inc -gen-attrdef-defs -attrdefs-dialect=scatter)
+
+set(LLVM_TARGET_DEFINITIONS ScatterInterfaces.td)
+mlir_tablegen(ScatterInterfaces.h.inc -gen-op-interface-decls)
+mlir_tablegen(ScatterInterfaces.cpp.inc -gen-op-interface-defs)
+
+foreach(ops NamedOps KernelOps ViewOps)
+  set(LLVM_TARGET_DEFINITIONS ${ops}.td)
+  mlir_tablegen(${ops}.h.inc -gen-op-decls)
+  mlir_tablegen(${ops}.cpp.inc -gen-op-defs)
+endforeach()
+
+add_public_tablegen_target(ScatterIRIncGen)
+add_dependencies(scatter-headers ScatterIRIncGen)

@@ -1,0 +1,49 @@
+//===- Pipelines.h - From named ops to each target --------------*- C++ -*-===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#ifndef SCATTER_PIPELINES_PIPELINES_H
+#define SCATTER_PIPELINES_PIPELINES_H
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassOptions.h"
+
+namespace mlir::scatter {
+
+struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
+  Option<bool> optimize{*this, "optimize",
+                        llvm::cl::desc("Run scatter-optimize first"),
+                        llvm::cl::init(true)};
+  Option<bool> checkPromises{
+      *this, "check-promises",
+      llvm::cl::desc("Verify `unique`, `sorted` and `bounds assume`"),
+      llvm::cl::init(false)};
+  Option<bool> remarks{*this, "remarks",
+                       llvm::cl::desc("Explain each decision as a remark"),
+                       llvm::cl::init(false)};
+  Option<bool> statusErrors{
+      *this, "status-errors",
+      llvm::cl::desc("Report errors to the runtime instead of by cf.assert"),
+      llvm::cl::init(false)};
+  Option<unsigned> vectorBits{
+      *this, "vector-bits",
+      llvm::cl::desc("The width of a vector register; 0 means the host's"),
+      llvm::cl::init(0)};
+};
+
+/// Named ops to `scatter.generic` and `scatter.check` on signless tensors.
+void buildNormalizePipeline(OpPassManager &pm, const PipelineOptions &options);
+
+/// Named ops to fused `scatter.generic` ops on memrefs, where back ends start.
+void buildKernelPipeline(OpPassManager &pm, const PipelineOptions &options);
+
+enum class CpuTarget : uint8_t { Reference, Linalg, Loops, Cpu };
+
+/// Named ops to the LLVM dialect, by way of `target`.
+void buildTargetPipeline(OpPassManager &pm, CpuTarget target,
+                         const PipelineOptions &options);
+
+void registerPipelines();
+
+} // namespace mlir::scatter
+
+#endif // SCATTER_PIPELINES_PIPELINES_H

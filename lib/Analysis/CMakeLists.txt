@@ -1,0 +1,2 @@
+add_library(ScatterAnalysis INTERFACE)
+target_link_libraries(ScatterAnalysis INTERFACE ScatterIR)

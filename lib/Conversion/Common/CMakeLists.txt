@@ -1,0 +1,2 @@
+add_library(ScatterConversionCommon INTERFACE)
+target_link_libraries(ScatterConversionCommon INTERFACE ScatterIR)

@@ -1,0 +1,4 @@
+add_scatter_library(ScatterForeignToScatter
+  Passes.cpp
+
+  LINK ScatterIR)

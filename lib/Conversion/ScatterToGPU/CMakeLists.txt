@@ -1,0 +1,4 @@
+add_scatter_library(ScatterToGPU
+  Passes.cpp
+
+  LINK ScatterConversionCommon ScatterSchedule)

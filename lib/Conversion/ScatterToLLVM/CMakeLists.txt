@@ -1,0 +1,4 @@
+add_scatter_library(ScatterToLLVM
+  Passes.cpp
+
+  LINK ScatterIR)

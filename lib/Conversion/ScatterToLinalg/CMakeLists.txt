@@ -1,0 +1,4 @@
+add_scatter_library(ScatterToLinalg
+  Passes.cpp
+
+  LINK ScatterConversionCommon)

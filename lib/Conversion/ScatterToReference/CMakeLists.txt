@@ -1,0 +1,4 @@
+add_scatter_library(ScatterToReference
+  Passes.cpp
+
+  LINK ScatterTransforms ScatterReference)

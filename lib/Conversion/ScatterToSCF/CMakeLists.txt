@@ -1,0 +1,4 @@
+add_scatter_library(ScatterToSCF
+  Passes.cpp
+
+  LINK ScatterConversionCommon)

@@ -1,0 +1,4 @@
+add_scatter_library(ScatterToVector
+  Passes.cpp
+
+  LINK ScatterConversionCommon ScatterSchedule)

@@ -1,0 +1,4 @@
+add_scatter_library(ScatterDifferentiate
+  Passes.cpp
+
+  LINK ScatterIR)

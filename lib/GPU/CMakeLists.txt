@@ -1,0 +1,2 @@
+add_library(ScatterGPU INTERFACE)
+target_link_libraries(ScatterGPU INTERFACE ScatterPipelines)

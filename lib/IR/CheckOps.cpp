@@ -1,0 +1,59 @@
+//===- CheckOps.cpp - scatter.extent, scatter.check and scatter.require ---===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/PatternMatch.h"
+#include "scatter/IR/NamedOps.h"
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+void ExtentOp::getEffects(EffectList &effects) {
+  addBufferEffect<MemoryEffects::Read>(effects, getIndicesMutable());
+}
+
+LogicalResult CheckOp::inferReturnTypes(MLIRContext *, std::optional<Location>,
+                                        Adaptor adaptor,
+                                        SmallVectorImpl<Type> &types) {
+  appendTensorTypes(adaptor.getOperands().take_front(), types);
+  return success();
+}
+
+LogicalResult CheckOp::verify() {
+  ShapedType indices = getIndices().getType();
+  if (!indices.hasRank() || (getTuples() && indices.getRank() == 0))
+    return emitOpError() << "expected ranked 'indices', with a last dimension "
+                            "for tuples, but got "
+                         << indices;
+  int64_t expected = getTuples() ? indices.getShape().back() : 1;
+  int64_t actual = static_cast<int64_t>(getSizes().size());
+  if (ShapedType::isStatic(expected) && actual != expected)
+    return emitOpError() << "expected " << expected << " sizes, but got "
+                         << actual;
+  return success();
+}
+
+void CheckOp::getEffects(EffectList &effects) {
+  addBufferEffect<MemoryEffects::Read>(effects, getIndicesMutable());
+  effects.emplace_back(MemoryEffects::Write::get(), ErrorResource::get());
+}
+
+LogicalResult RequireOp::verify() {
+  size_t expected = getMessage().count("{}") + getMessage().count("{u}");
+  if (getArgs().size() != expected)
+    return emitOpError() << "expected " << expected
+                         << " arguments for the message, but got "
+                         << getArgs().size();
+  return success();
+}
+
+void RequireOp::getEffects(EffectList &effects) {
+  effects.emplace_back(MemoryEffects::Write::get(), ErrorResource::get());
+}
+
+LogicalResult RequireOp::canonicalize(RequireOp op, PatternRewriter &rewriter) {
+  if (!matchPattern(op.getCondition(), m_One()))
+    return rewriter.notifyMatchFailure(op, "the condition may be false");
+  rewriter.eraseOp(op);
+  return success();
+}

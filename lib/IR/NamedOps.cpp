@@ -1,0 +1,265 @@
+//===- NamedOps.cpp - Verifiers and effects of scatters and gathers -------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "scatter/IR/NamedOps.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+#include "scatter/IR/ScatterInterfaces.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "scatter/IR/NamedOps.cpp.inc"
+
+void ScatterDialect::registerNamedOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "scatter/IR/NamedOps.cpp.inc"
+      >();
+}
+
+//===----------------------------------------------------------------------===//
+// Shape rules
+//===----------------------------------------------------------------------===//
+
+template <typename OpTy>
+static FailureOr<Addressing> deriveAddressing(OpTy op,
+                                              Addressing::ErrorFn emitError) {
+  ShapedType data = op.getData().getType(), values = op.getValues().getType(),
+             indices = op.getIndices().getType();
+  if constexpr (llvm::is_one_of<OpTy, NdOp, GatherNdOp>::value)
+    return Addressing::forNd(data, indices, values, op.getBatchDims(),
+                             emitError);
+  else if constexpr (llvm::is_one_of<OpTy, RowsOp, GatherRowsOp>::value)
+    return Addressing::forRows(data, indices, op.getAxis(), emitError);
+  else
+    return Addressing::forElements(data, indices, values, op.getAxis(),
+                                   std::is_same_v<OpTy, ElementsOp>, emitError);
+}
+
+TypedValue<ShapedType> scatter::getOperand(IndexedOpInterface op,
+                                           DimRef::Operand which) {
+  if (which == DimRef::Data)
+    return op.getData();
+  return which == DimRef::Indices ? op.getIndices() : op.getValues();
+}
+
+/// Whether the constraint holds, or nothing if a size is dynamic.
+static std::optional<bool> evaluate(IndexedOpInterface op,
+                                    DimConstraint constraint) {
+  auto getSize = [&](DimRef ref) {
+    return getOperand(op, ref.operand).getType().getDimSize(ref.dim);
+  };
+  int64_t lhs = getSize(constraint.lhs), rhs = getSize(constraint.rhs);
+  if (ShapedType::isDynamic(lhs) || ShapedType::isDynamic(rhs))
+    return std::nullopt;
+  return constraint.atMost ? lhs <= rhs : lhs == rhs;
+}
+
+static LogicalResult verifyShapes(IndexedOpInterface op,
+                                  const Addressing &addressing) {
+  ShapedType data = op.getData().getType(), values = op.getValues().getType(),
+             indices = op.getIndices().getType();
+  auto isBroken = [&](DimConstraint constraint) {
+    return evaluate(op, constraint) == false;
+  };
+  for (DimConstraint constraint : addressing.getIndicesConstraints())
+    if (isBroken(constraint))
+      return op->emitOpError()
+             << "expected 'indices' "
+             << (constraint.atMost ? "no larger than" : "as large as")
+             << " 'data' of shape " << formatShape(data.getShape())
+             << " in dimension " << constraint.rhs.dim << ", but got shape "
+             << formatShape(indices.getShape());
+
+  if (!values.hasRank() || addressing.scalarValues)
+    return success();
+  if (values.getRank() != addressing.numLoops ||
+      llvm::any_of(addressing.getValuesConstraints(), isBroken))
+    return op->emitOpError()
+           << "expected '"
+           << (isa<ScatterOpInterface>(*op) ? "updates" : "init")
+           << "' of shape " << (addressing.partialValues ? "at least " : "")
+           << formatShape(addressing.getLoopShape(data, indices))
+           << ", but got " << formatShape(values.getShape());
+  return success();
+}
+
+bool scatter::hasProvenShapes(IndexedOpInterface op) {
+  FailureOr<Addressing> addressing = op.getAddressing();
+  if (failed(addressing) || !op.getValues().getType().hasRank())
+    return false;
+  if (addressing->tuples &&
+      ShapedType::isDynamic(op.getIndices().getType().getShape().back()))
+    return false;
+  if (auto scatter = dyn_cast<ScatterOpInterface>(*op))
+    if (scatter.getArg() && !(scatter.getArg().getType().hasStaticShape() &&
+                              op.getData().getType().hasStaticShape()))
+      return false;
+  auto holds = [&](DimConstraint constraint) {
+    return evaluate(op, constraint) == true;
+  };
+  return llvm::all_of(addressing->getIndicesConstraints(), holds) &&
+         llvm::all_of(addressing->getValuesConstraints(), holds);
+}
+
+//===----------------------------------------------------------------------===//
+// Verifiers
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifyOptions(ScatterOpInterface op) {
+  Reduction reduction = op.getReduction();
+  ShapedType data = op.getData().getType();
+  if (failed(verifyReductionType(op, reduction, data.getElementType())))
+    return failure();
+  if (!op.getIncludeSelf() &&
+      (reduction == Reduction::Sub || reduction == Reduction::Div))
+    return op->emitOpError() << "include_self = false is not allowed with '"
+                             << stringifyReduction(reduction) << "'";
+
+  ShapedType indices = op.getIndices().getType();
+  if (isa<RowsOp>(op) && indices.hasRank() && indices.getRank() != 1)
+    return op->emitOpError() << "expected 'indices' of rank 1, but got shape "
+                             << formatShape(indices.getShape());
+
+  if (!op.getArg())
+    return success();
+  if (reduction != Reduction::Min && reduction != Reduction::Max)
+    return op->emitOpError() << "'arg' needs 'min' or 'max', but got '"
+                             << stringifyReduction(reduction) << "'";
+  ShapedType arg = op.getArg().getType();
+  if (failed(verifyCompatibleShape(arg, data)))
+    return op->emitOpError()
+           << "expected 'arg' of shape " << formatShape(data.getShape())
+           << ", but got " << formatShape(arg.getShape());
+  return success();
+}
+
+template <typename OpTy>
+static LogicalResult verifyIndexedOp(OpTy op) {
+  if (failed(verifyTensorsOrMemRefs(op)))
+    return failure();
+  if (auto scatter = dyn_cast<ScatterOpInterface>(op.getOperation()))
+    if (failed(verifyOptions(scatter)))
+      return failure();
+
+  bool reported = false;
+  FailureOr<Addressing> addressing = deriveAddressing(op, [&] {
+    reported = true;
+    return op.emitOpError();
+  });
+  // An unranked operand leaves nothing to check yet.
+  if (failed(addressing))
+    return failure(reported);
+  return verifyShapes(op, *addressing);
+}
+
+LogicalResult WindowOp::verify() {
+  if (failed(verifyTensorsOrMemRefs(*this)))
+    return failure();
+  ShapedType data = getData().getType(), updates = getUpdates().getType(),
+             starts = getStarts().getType();
+  if (!data.hasRank())
+    return success();
+  int64_t axis = normalizeAxis(getAxis(), data.getRank());
+  if (axis < 1 || axis >= data.getRank())
+    return emitOpError() << "expected an axis after the batch dimension of "
+                            "'data' of rank "
+                         << data.getRank() << ", but got " << getAxis();
+
+  ArrayRef<int64_t> batch = data.getShape().take_front();
+  if (starts.hasRank() &&
+      failed(verifyCompatibleShape(starts.getShape(), batch)))
+    return emitOpError() << "expected 'starts' of shape " << formatShape(batch)
+                         << ", but got " << formatShape(starts.getShape());
+
+  if (!updates.hasRank())
+    return success();
+  SmallVector<int64_t> expected(data.getShape());
+  expected[axis] = ShapedType::kDynamic;
+  if (failed(verifyCompatibleShape(updates.getShape(), expected)) ||
+      (!data.isDynamicDim(axis) &&
+       updates.getDimSize(axis) > data.getDimSize(axis)))
+    return emitOpError() << "expected 'updates' of shape "
+                         << formatShape(data.getShape())
+                         << ", or shorter along axis " << axis << ", but got "
+                         << formatShape(updates.getShape());
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Effects
+//===----------------------------------------------------------------------===//
+
+bool scatter::mayRaiseIndexError(IndexedOpInterface op) {
+  if (op.getBounds() != Bounds::Clamp)
+    return op.getBounds() == Bounds::Error;
+  FailureOr<Addressing> addressing = op.getAddressing();
+  return failed(addressing) ||
+         llvm::any_of(op.getData().getType().getShape().slice(
+                          addressing->firstKeyDim, addressing->depth),
+                      [](int64_t size) { return size <= 0; });
+}
+
+bool scatter::mayRaiseError(IndexedOpInterface op) {
+  auto scatter = dyn_cast<ScatterOpInterface>(*op);
+  if (scatter && scatter.getReduction() == Reduction::Div &&
+      getElementTypeOrSelf(op.getData()).isIntOrIndex())
+    return true;
+  return mayRaiseIndexError(op) || !hasProvenShapes(op);
+}
+
+static void addEffects(Operation *op, bool readsInits, bool mayRaise,
+                       EffectList &effects) {
+  auto destinationOp = cast<DestinationStyleOpInterface>(op);
+  for (OpOperand &operand : op->getOpOperands()) {
+    bool isInit = destinationOp.isDpsInit(&operand);
+    if (!isInit || readsInits)
+      addBufferEffect<MemoryEffects::Read>(effects, operand);
+    if (isInit)
+      addBufferEffect<MemoryEffects::Write>(effects, operand);
+  }
+  if (mayRaise)
+    effects.emplace_back(MemoryEffects::Write::get(), ErrorResource::get());
+}
+
+void WindowOp::getEffects(EffectList &effects) {
+  bool isStatic = getData().getType().hasStaticShape() &&
+                  getUpdates().getType().hasStaticShape() &&
+                  getStarts().getType().hasStaticShape();
+  addEffects(*this, /*readsInits=*/true, !getCircular() || !isStatic, effects);
+}
+
+//===----------------------------------------------------------------------===//
+// The same methods on every op
+//===----------------------------------------------------------------------===//
+
+#define DEFINE_RESULT_TYPES(OpTy)                                              \
+  LogicalResult OpTy::inferReturnTypes(MLIRContext *, std::optional<Location>, \
+                                       Adaptor adaptor,                        \
+                                       SmallVectorImpl<Type> &types) {         \
+    appendTensorTypes(adaptor.getOperands().drop_front(2), types);             \
+    return success();                                                          \
+  }
+
+#define DEFINE_INDEXED_OP(OpTy)                                                \
+  DEFINE_RESULT_TYPES(OpTy)                                                    \
+  FailureOr<Addressing> OpTy::getAddressing() {                                \
+    return deriveAddressing(*this, nullptr);                                   \
+  }                                                                            \
+  LogicalResult OpTy::verify() { return verifyIndexedOp(*this); }              \
+  void OpTy::getEffects(EffectList &effects) {                                 \
+    addEffects(*this, hasTrait<ScatterOpInterface::Trait>(),                   \
+               mayRaiseError(*this), effects);                                 \
+  }
+
+DEFINE_INDEXED_OP(NdOp)
+DEFINE_INDEXED_OP(ElementsOp)
+DEFINE_INDEXED_OP(RowsOp)
+DEFINE_INDEXED_OP(GatherNdOp)
+DEFINE_INDEXED_OP(GatherElementsOp)
+DEFINE_INDEXED_OP(GatherRowsOp)
+DEFINE_RESULT_TYPES(WindowOp)

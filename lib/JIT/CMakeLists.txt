@@ -1,0 +1,2 @@
+add_library(ScatterJIT INTERFACE)
+target_link_libraries(ScatterJIT INTERFACE ScatterPipelines)

@@ -1,0 +1,4 @@
+add_scatter_library(ScatterOptimize
+  Passes.cpp
+
+  LINK ScatterAnalysis)

@@ -1,0 +1,48 @@
+//===- Registration.cpp - One call for every host -------------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "scatter/Pipelines/Registration.h"
+
+#include "scatter/Conversion/ForeignToScatter/Passes.h"
+#include "scatter/Conversion/ScatterToGPU/Passes.h"
+#include "scatter/Conversion/ScatterToLLVM/Passes.h"
+#include "scatter/Conversion/ScatterToLinalg/Passes.h"
+#include "scatter/Conversion/ScatterToReference/Passes.h"
+#include "scatter/Conversion/ScatterToSCF/Passes.h"
+#include "scatter/Conversion/ScatterToVector/Passes.h"
+#include "scatter/Differentiate/Passes.h"
+#include "scatter/IR/ScatterDialect.h"
+#include "scatter/Interfaces/ExternalModels.h"
+#include "scatter/Optimize/Passes.h"
+#include "scatter/Pipelines/Pipelines.h"
+#include "scatter/Transforms/Passes.h"
+#include "scatter/Views/Passes.h"
+
+#include <mutex>
+
+using namespace mlir;
+
+void scatter::registerScatterDialect(DialectRegistry &registry) {
+  registry.insert<ScatterDialect>();
+  registerBufferizationModels(registry);
+  registerTilingModels(registry);
+  registerValueBoundsModels(registry);
+}
+
+void scatter::registerScatterPasses() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    registerOptimize();
+    registerViews();
+    registerDifferentiate();
+    registerTransforms();
+    registerForeignToScatter();
+    registerToReference();
+    registerToLinalg();
+    registerToSCF();
+    registerToVector();
+    registerToGPU();
+    registerToLLVM();
+    registerPipelines();
+  });
+}

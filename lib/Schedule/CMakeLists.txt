@@ -1,0 +1,2 @@
+add_library(ScatterSchedule INTERFACE)
+target_link_libraries(ScatterSchedule INTERFACE ScatterIR)

@@ -1,0 +1,4 @@
+add_scatter_library(ScatterTransforms
+  Passes.cpp
+
+  LINK ScatterIR)

@@ -1,0 +1,4 @@
+add_scatter_library(ScatterViews
+  Passes.cpp
+
+  LINK ScatterIR)
