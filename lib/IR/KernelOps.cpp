@@ -185,9 +185,11 @@ void GenericOp::print(OpAsmPrinter &printer) {
   printer << ']';
   if (!getPlan().empty())
     printer << " plan(" << getPlan() << " : " << getPlan().getTypes() << ')';
-  printer.printOptionalAttrDict((*this)->getAttrs(),
-                                {getReductionAttrName(), getBindingAttrName(),
-                                 getOperandSegmentSizeAttr()});
+  SmallVector<StringRef> elided = {getReductionAttrName(), getBindingAttrName(),
+                                   getOperandSegmentSizeAttr()};
+  if (getSchedule() == Schedule::Auto)
+    elided.push_back(getScheduleAttrName());
+  printer.printOptionalAttrDict((*this)->getAttrs(), elided);
   printer << " : " << getDestType() << ' ';
   printer.printRegion(getRegion(), /*printEntryBlockArgs=*/false);
 }

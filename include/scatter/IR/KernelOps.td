@@ -58,7 +58,7 @@ def Scatter_GenericOp : Scatter_Op<"generic", [
                        DenseI64ArrayAttr:$binding, UnitAttr:$drop,
                        UnitAttr:$is_unsigned, UnitAttr:$unique,
                        UnitAttr:$sorted, UnitAttr:$reassoc,
-                       OptionalAttr<Scatter_ScheduleAttr>:$schedule);
+                       Scatter_DefaultScheduleAttr:$schedule);
   let results = (outs Variadic<AnyRankedTensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let skipDefaultBuilders = 1;

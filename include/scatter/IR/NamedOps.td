@@ -34,7 +34,7 @@ class Scatter_ScatterOp<string mnemonic, dag placement, string placementFormat>
            DefaultValuedAttr<BoolAttr, "true">:$include_self,
            UnitAttr:$unique, UnitAttr:$sorted, UnitAttr:$reassoc,
            UnitAttr:$accumulate_f32,
-           OptionalAttr<Scatter_ScheduleAttr>:$schedule));
+           Scatter_DefaultScheduleAttr:$schedule));
   let results = (outs Variadic<AnyTensor>:$results);
   let assemblyFormat = [{
     $reduction $updates `into` $data `[` $indices `]`

@@ -61,13 +61,16 @@ def Scatter_DefaultBoundsAttr
     : DefaultValuedAttr<Scatter_BoundsAttr, "::mlir::scatter::Bounds::Error">;
 
 def Scatter_Schedule : Scatter_Enum<"Schedule", "how work is divided", [
-  I32EnumAttrCase<"Sequential", 0, "sequential">,
-  I32EnumAttrCase<"Split", 1, "split">,
-  I32EnumAttrCase<"Ownership", 2, "ownership">,
-  I32EnumAttrCase<"Segments", 3, "segments">,
-  I32EnumAttrCase<"Privatized", 4, "privatized">,
-  I32EnumAttrCase<"Atomic", 5, "atomic">]>;
+  I32EnumAttrCase<"Auto", 0, "auto">,
+  I32EnumAttrCase<"Sequential", 1, "sequential">,
+  I32EnumAttrCase<"Split", 2, "split">,
+  I32EnumAttrCase<"Ownership", 3, "ownership">,
+  I32EnumAttrCase<"Segments", 4, "segments">,
+  I32EnumAttrCase<"Privatized", 5, "privatized">,
+  I32EnumAttrCase<"Atomic", 6, "atomic">]>;
 def Scatter_ScheduleAttr : Scatter_EnumAttr<Scatter_Schedule, "schedule">;
+def Scatter_DefaultScheduleAttr : DefaultValuedAttr<Scatter_ScheduleAttr,
+    "::mlir::scatter::Schedule::Auto">;
 
 def Scatter_ErrorKind : Scatter_Enum<"ErrorKind", "the class of an error", [
   I32EnumAttrCase<"Index", 1, "index">, I32EnumAttrCase<"Shape", 2, "shape">,

@@ -44,8 +44,8 @@ def ScatterOpInterface : OpInterface<"ScatterOpInterface",
     Scatter_Getter<"bool", "getReassoc", "Whether floats may be reordered.">,
     Scatter_Getter<"bool", "getAccumulateF32",
                    "Whether f16 and bf16 accumulate in f32.">,
-    Scatter_Getter<"::std::optional<::mlir::scatter::Schedule>", "getSchedule",
-                   "The forced schedule, if any.">
+    Scatter_Getter<"::mlir::scatter::Schedule", "getSchedule",
+                   "The forced schedule, or `Auto`.">
   ];
 }
 
