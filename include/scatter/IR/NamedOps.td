@@ -37,9 +37,9 @@ class Scatter_ScatterOp<string mnemonic, dag placement, string placementFormat>
            Scatter_DefaultScheduleAttr:$schedule));
   let results = (outs Variadic<AnyTensor>:$results);
   let assemblyFormat = [{
-    $reduction $updates `into` $data `[` $indices `]`
+    `` $reduction $updates `into` $data `[` $indices `]`
   }] # placementFormat # [{
-    oilist(`bounds` $bounds | `schedule` $schedule
+    oilist(`bounds` `` $bounds | `schedule` `` $schedule
            | `arg` `(` $arg `:` type($arg) `)`)
     attr-dict `:` type($updates) `into` type($data) `[` type($indices) `]`
   }];
@@ -167,7 +167,7 @@ class Scatter_GatherOp<string mnemonic, dag placement, string placementFormat>
            DefaultValuedAttr<BoolAttr, "true">:$wrap_negative));
   let results = (outs Variadic<AnyTensor>:$results);
   let assemblyFormat = "$data `[` $indices `]` `into` $init" # placementFormat # [{
-    oilist(`bounds` $bounds)
+    oilist(`bounds` `` $bounds)
     attr-dict `:` type($data) `[` type($indices) `]` `into` type($init)
   }];
   let extraClassDeclaration = [{
@@ -266,7 +266,7 @@ def Scatter_CheckOp : Scatter_Op<"check", [
                        DefaultValuedAttr<BoolAttr, "true">:$wrap_negative);
   let results = (outs Optional<AnyTensor>:$result);
   let assemblyFormat = [{
-    (`tuples` $tuples^)? $indices `in` `[` $sizes `]` `axis` $axis attr-dict
+    (`tuples` $tuples^)? $indices `in` ` ` `[` $sizes `]` `axis` $axis attr-dict
     `:` type($indices)
   }];
   let hasVerifier = 1;
@@ -287,7 +287,7 @@ def Scatter_RequireOp : Scatter_Op<"require", [
   let arguments = (ins I1:$condition, Scatter_ErrorKindAttr:$kind,
                        StrAttr:$message, Variadic<Index>:$args);
   let assemblyFormat = [{
-    $condition `,` $kind $message (`(` $args^ `)`)? attr-dict
+    $condition `,` `` $kind $message (`(` $args^ `)`)? attr-dict
   }];
   let hasVerifier = 1;
   let hasCanonicalizeMethod = 1;
