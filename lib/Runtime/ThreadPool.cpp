@@ -1,0 +1,211 @@
+//===- ThreadPool.cpp - Workers for parallel loops ------------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+// One job runs at a time. A thread claims a task by decrementing `unclaimed`,
+// and reads the job only then, when the job cannot end without it. So the
+// caller never waits for a worker that woke too late to claim anything.
+
+#include "Call.h"
+#include "Processor.h"
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <ctime>
+#include <new>
+#include <sched.h>
+#include <unistd.h>
+
+using namespace mlir::scatter::runtime;
+
+constexpr int64_t kMaxThreads = 1024;
+/// Longer than the gap between two loops of one kernel, or two calls in a row.
+constexpr int64_t kSpinNanoseconds = 200'000;
+constexpr size_t kStackBytes = size_t{8} << 20;
+
+static int64_t getNanoseconds() {
+  timespec time = {};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+namespace {
+/// Waits for a condition on atomics: by spinning at first, then asleep.
+class Event {
+public:
+  template <typename Condition>
+  void wait(Condition isReady) {
+    for (int64_t end = getNanoseconds() + kSpinNanoseconds;
+         getNanoseconds() < end;) {
+      for (int spin = 0; spin < 128; ++spin) {
+        if (isReady())
+          return;
+        relax();
+      }
+      // The thread that we wait for may need this CPU.
+      sched_yield();
+    }
+    Lock lock(mutex);
+    ++sleepers;
+    while (!isReady())
+      pthread_cond_wait(&changed, &mutex);
+    --sleepers;
+  }
+
+  bool hasSleepers() const { return sleepers > 0; }
+
+  void notify() {
+    if (!hasSleepers())
+      return;
+    {
+      Lock lock(mutex);
+    }
+    pthread_cond_broadcast(&changed);
+  }
+
+private:
+  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+  std::atomic<int> sleepers{0};
+};
+
+struct Job {
+  int64_t count = 0;
+  scatter_task task = nullptr;
+  void *context = nullptr;
+  Call *call = nullptr;
+};
+
+class ThreadPool {
+public:
+  /// Fails, and runs nothing, if the pool has a job already.
+  bool tryRun(const Job &newJob, int64_t threads) {
+    if (pthread_mutex_trylock(&jobMutex) != 0)
+      return false;
+    if (numWorkers >= threads)
+      stopWorkers();
+    startWorkers(std::min(threads, newJob.count) - 1);
+
+    job = newJob;
+    unfinished = job.count;
+    unclaimed = job.count;
+    posted.notify();
+    work();
+    finished.wait([&] { return unfinished == 0; });
+    pthread_mutex_unlock(&jobMutex);
+    return true;
+  }
+
+private:
+  void work() {
+    for (int64_t left = unclaimed; left > 0;) {
+      if (!unclaimed.compare_exchange_weak(left, left - 1))
+        continue;
+      runTask(job.call, job.task, job.context, job.count - left);
+      fenceStores();
+      if (--unfinished == 0)
+        finished.notify();
+      left = unclaimed;
+    }
+  }
+
+  static void *runWorker(void *self) {
+    auto &pool = *static_cast<ThreadPool *>(self);
+    StandardFloatMode floatMode;
+    while (!pool.stopping) {
+      pool.work();
+      pool.posted.wait([&] { return pool.unclaimed > 0 || pool.stopping; });
+    }
+    return nullptr;
+  }
+
+  /// Where the system refuses a thread, the others do its share.
+  void startWorkers(int64_t count) {
+    if (numWorkers >= count)
+      return;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, kStackBytes);
+    // Workers inherit the mask, and leave signals to the program's own threads.
+    sigset_t blocked, saved;
+    sigfillset(&blocked);
+    for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL})
+      sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_SETMASK, &blocked, &saved);
+    while (numWorkers < count &&
+           pthread_create(&workers[numWorkers], &attributes, runWorker, this) ==
+               0)
+      pthread_setname_np(workers[numWorkers++], "mlir-scatter");
+    pthread_sigmask(SIG_SETMASK, &saved, nullptr);
+    pthread_attr_destroy(&attributes);
+  }
+
+  void stopWorkers() {
+    stopping = true;
+    posted.notify();
+    while (numWorkers > 0)
+      pthread_join(workers[--numWorkers], nullptr);
+    stopping = false;
+  }
+
+  /// Held by the thread whose job is running; it alone starts and stops
+  /// workers.
+  pthread_mutex_t jobMutex = PTHREAD_MUTEX_INITIALIZER;
+  pthread_t workers[kMaxThreads] = {};
+  int64_t numWorkers = 0;
+  Event posted, finished;
+  Job job;
+  alignas(64) std::atomic<int64_t> unclaimed{0};
+  std::atomic<bool> stopping{false};
+  alignas(64) std::atomic<int64_t> unfinished{0};
+};
+} // namespace
+
+static ThreadPool pool;
+/// Each is 0 until it is known.
+static std::atomic<int64_t> chosenThreads{0}, defaultThreads{0};
+
+__attribute__((constructor)) static void handleForks() {
+  // The child has none of the workers, and may get its own affinity mask.
+  pthread_atfork(nullptr, nullptr, [] {
+    new (&pool) ThreadPool();
+    defaultThreads = 0;
+  });
+}
+
+static int64_t findDefaultThreads() {
+  if (const char *text = getenv("MLIR_SCATTER_NUM_THREADS"))
+    if (int64_t count = strtoll(text, nullptr, 10); count > 0)
+      return count;
+  cpu_set_t mask;
+  if (sched_getaffinity(0, sizeof(mask), &mask) == 0)
+    return CPU_COUNT(&mask);
+  return sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int64_t scatter_rt_num_threads() {
+  if (int64_t count = chosenThreads)
+    return count;
+  int64_t count = defaultThreads;
+  if (count == 0)
+    defaultThreads = count =
+        std::clamp<int64_t>(findDefaultThreads(), 1, kMaxThreads);
+  return count;
+}
+
+void scatter_rt_set_num_threads(int64_t count) {
+  chosenThreads = std::clamp<int64_t>(count, 0, kMaxThreads);
+  defaultThreads = 0;
+}
+
+void scatter_rt_parallel_for(int64_t count, scatter_task task, void *context) {
+  int64_t threads = count > 1 ? scatter_rt_num_threads() : 1;
+  if (threads > 1 &&
+      pool.tryRun({count, task, context, getCurrentCall()}, threads)) {
+    leaveIfFailed();
+    return;
+  }
+  for (int64_t index = 0; index < count; ++index)
+    task(context, index);
+  fenceStores();
+}
