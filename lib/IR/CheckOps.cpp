@@ -1,6 +1,7 @@
 //===- CheckOps.cpp - scatter.extent, scatter.check and scatter.require ---===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
+#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 #include "scatter/IR/NamedOps.h"
@@ -10,6 +11,24 @@ using namespace mlir::scatter;
 
 void ExtentOp::getEffects(EffectList &effects) {
   addBufferEffect<MemoryEffects::Read>(effects, getIndicesMutable());
+}
+
+OpFoldResult ExtentOp::fold(FoldAdaptor adaptor) {
+  auto indices =
+      dyn_cast_if_present<DenseIntElementsAttr>(adaptor.getIndices());
+  if (!indices)
+    return {};
+  constexpr uint64_t kLargest = std::numeric_limits<int64_t>::max() - 1;
+  bool isUnsigned = indices.getElementType().isUnsignedInteger();
+  int64_t extent = 0;
+  for (const APInt &index : indices) {
+    if (isUnsigned || index.isNonNegative())
+      extent = std::max(
+          extent, static_cast<int64_t>(index.getLimitedValue(kLargest)) + 1);
+    if (indices.isSplat())
+      break;
+  }
+  return IntegerAttr::get(getType(), extent);
 }
 
 LogicalResult CheckOp::inferReturnTypes(MLIRContext *, std::optional<Location>,
@@ -30,6 +49,28 @@ LogicalResult CheckOp::verify() {
   if (ShapedType::isStatic(expected) && actual != expected)
     return emitOpError() << "expected " << expected << " sizes, but got "
                          << actual;
+  std::optional<AffineMap> position = getPosition();
+  if (position && (position->getNumDims() != indices.getRank() ||
+                   position->getNumSymbols() != 0))
+    return emitOpError() << "expected a 'position' of " << indices.getRank()
+                         << " dimensions and no symbols, but got "
+                         << getPositionAttr();
+  return success();
+}
+
+SmallVector<Value> CheckOp::buildReportedPosition(OpBuilder &builder,
+                                                  ValueRange actual) {
+  if (!getPosition())
+    return actual;
+  return llvm::map_to_vector(getPosition()->getResults(), [&](AffineExpr expr) {
+    return affine::expandAffineExpr(builder, getLoc(), expr, actual, {});
+  });
+}
+
+LogicalResult CheckOp::canonicalize(CheckOp op, PatternRewriter &rewriter) {
+  if (!llvm::is_contained(op.getIndices().getType().getShape(), 0))
+    return rewriter.notifyMatchFailure(op, "there may be a bad index");
+  rewriter.replaceOp(op, op->getOperands().take_front(op->getNumResults()));
   return success();
 }
 

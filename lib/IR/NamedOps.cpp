@@ -3,6 +3,7 @@
 
 #include "scatter/IR/NamedOps.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -26,18 +27,32 @@ void ScatterDialect::registerNamedOps() {
 //===----------------------------------------------------------------------===//
 
 template <typename OpTy>
+static constexpr bool kIsNd = llvm::is_one_of<OpTy, NdOp, GatherNdOp>::value;
+
+template <typename OpTy>
+static FailureOr<Addressing>
+deriveAddressing(ShapedType data, ShapedType indices, ShapedType values,
+                 int64_t axis, Addressing::ErrorFn emitError) {
+  if constexpr (kIsNd<OpTy>)
+    return Addressing::forNd(data, indices, values, axis, emitError);
+  else if constexpr (llvm::is_one_of<OpTy, RowsOp, GatherRowsOp>::value)
+    return Addressing::forRows(data, indices, axis, emitError);
+  else
+    return Addressing::forElements(data, indices, values, axis,
+                                   std::is_same_v<OpTy, ElementsOp>, emitError);
+}
+
+template <typename OpTy>
 static FailureOr<Addressing> deriveAddressing(OpTy op,
                                               Addressing::ErrorFn emitError) {
-  ShapedType data = op.getData().getType(), values = op.getValues().getType(),
-             indices = op.getIndices().getType();
-  if constexpr (llvm::is_one_of<OpTy, NdOp, GatherNdOp>::value)
-    return Addressing::forNd(data, indices, values, op.getBatchDims(),
-                             emitError);
-  else if constexpr (llvm::is_one_of<OpTy, RowsOp, GatherRowsOp>::value)
-    return Addressing::forRows(data, indices, op.getAxis(), emitError);
+  int64_t axis = 0;
+  if constexpr (kIsNd<OpTy>)
+    axis = op.getBatchDims();
   else
-    return Addressing::forElements(data, indices, values, op.getAxis(),
-                                   std::is_same_v<OpTy, ElementsOp>, emitError);
+    axis = op.getAxis();
+  return deriveAddressing<OpTy>(op.getData().getType(),
+                                op.getIndices().getType(),
+                                op.getValues().getType(), axis, emitError);
 }
 
 TypedValue<ShapedType> scatter::getOperand(IndexedOpInterface op,
@@ -234,6 +249,40 @@ void WindowOp::getEffects(EffectList &effects) {
 }
 
 //===----------------------------------------------------------------------===//
+// Result shapes
+//===----------------------------------------------------------------------===//
+
+static LogicalResult reifyInitShapes(DestinationStyleOpInterface op,
+                                     OpBuilder &builder,
+                                     ReifiedRankedShapedTypeDims &shapes) {
+  if (!llvm::all_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>))
+    return failure();
+  for (OpResult result : op->getResults())
+    shapes.push_back(tensor::getMixedSizes(builder, op.getLoc(),
+                                           op.getTiedOpOperand(result)->get()));
+  return success();
+}
+
+template <typename OpTy>
+static Value buildGatherInit(OpBuilder &builder, Location loc, Value data,
+                             Value indices, int64_t axis) {
+  auto dataType = cast<ShapedType>(data.getType());
+  auto indicesType = cast<ShapedType>(indices.getType());
+  ShapedType unknown = UnrankedTensorType::get(dataType.getElementType());
+  FailureOr<Addressing> addressing =
+      deriveAddressing<OpTy>(dataType, indicesType, unknown, axis, nullptr);
+  // Where the ranks do not fit, the verifier says why.
+  SmallVector<OpFoldResult> sizes;
+  for (int64_t loop :
+       llvm::seq(failed(addressing) ? 0 : addressing->numLoops)) {
+    DimRef size = addressing->getLoopSize(loop);
+    sizes.push_back(tensor::getMixedSize(
+        builder, loc, size.operand == DimRef::Data ? data : indices, size.dim));
+  }
+  return tensor::EmptyOp::create(builder, loc, sizes, unknown.getElementType());
+}
+
+//===----------------------------------------------------------------------===//
 // The same methods on every op
 //===----------------------------------------------------------------------===//
 
@@ -243,6 +292,10 @@ void WindowOp::getEffects(EffectList &effects) {
                                        SmallVectorImpl<Type> &types) {         \
     appendTensorTypes(adaptor.getOperands().drop_front(2), types);             \
     return success();                                                          \
+  }                                                                            \
+  LogicalResult OpTy::reifyResultShapes(OpBuilder &builder,                    \
+                                        ReifiedRankedShapedTypeDims &shapes) { \
+    return reifyInitShapes(*this, builder, shapes);                            \
   }
 
 #define DEFINE_INDEXED_OP(OpTy)                                                \
@@ -256,10 +309,20 @@ void WindowOp::getEffects(EffectList &effects) {
                mayRaiseError(*this), effects);                                 \
   }
 
+#define DEFINE_GATHER_OP(OpTy)                                                 \
+  DEFINE_INDEXED_OP(OpTy)                                                      \
+  void OpTy::build(OpBuilder &builder, OperationState &state, Value data,      \
+                   Value indices, int64_t axis, Bounds bounds,                 \
+                   bool wrapNegative) {                                        \
+    Value init =                                                               \
+        buildGatherInit<OpTy>(builder, state.location, data, indices, axis);   \
+    build(builder, state, data, indices, init, axis, bounds, wrapNegative);    \
+  }
+
 DEFINE_INDEXED_OP(NdOp)
 DEFINE_INDEXED_OP(ElementsOp)
 DEFINE_INDEXED_OP(RowsOp)
-DEFINE_INDEXED_OP(GatherNdOp)
-DEFINE_INDEXED_OP(GatherElementsOp)
-DEFINE_INDEXED_OP(GatherRowsOp)
+DEFINE_GATHER_OP(GatherNdOp)
+DEFINE_GATHER_OP(GatherElementsOp)
+DEFINE_GATHER_OP(GatherRowsOp)
 DEFINE_RESULT_TYPES(WindowOp)

@@ -3,6 +3,7 @@
 
 #include "scatter/IR/ScatterDialect.h"
 
+#include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -26,6 +27,35 @@ struct ScatterInliner : DialectInlinerInterface {
     return true;
   }
 };
+
+/// Raise the version with each change to an op's operands or attributes, and
+/// bring older files up to date in `upgradeFromVersion`.
+struct ScatterBytecode : BytecodeDialectInterface {
+  ScatterBytecode(Dialect *dialect) : BytecodeDialectInterface(dialect) {}
+  static constexpr uint64_t kVersion = 1;
+
+  struct Version : DialectVersion {
+    uint64_t number = 0;
+  };
+
+  void writeVersion(DialectBytecodeWriter &writer) const final {
+    writer.writeVarInt(kVersion);
+  }
+
+  std::unique_ptr<DialectVersion>
+  readVersion(DialectBytecodeReader &reader) const final {
+    auto version = std::make_unique<Version>();
+    if (failed(reader.readVarInt(version->number)))
+      return nullptr;
+    if (version->number <= kVersion)
+      return version;
+    reader.emitError()
+        << "the file has version " << version->number
+        << " of the scatter dialect, but this build reads versions up to "
+        << kVersion;
+    return nullptr;
+  }
+};
 } // namespace
 
 void ScatterDialect::initialize() {
@@ -36,7 +66,7 @@ void ScatterDialect::initialize() {
   registerNamedOps();
   registerKernelOps();
   registerViewOps();
-  addInterfaces<ScatterInliner>();
+  addInterfaces<ScatterBytecode, ScatterInliner>();
 }
 
 Operation *ScatterDialect::materializeConstant(OpBuilder &builder,

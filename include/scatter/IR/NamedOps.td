@@ -14,8 +14,11 @@ include "scatter/IR/ScatterInterfaces.td"
 class Scatter_DestinationOp<string mnemonic, list<Trait> traits = []>
     : Scatter_Op<mnemonic, traits # [
         DestinationStyleOpInterface, InferTypeOpAdaptor,
-        DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+        DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+        DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface,
+                                  ["reifyResultShapes"]>]> {
   let hasVerifier = 1;
+  let hasCanonicalizer = 1;
 }
 
 //===----------------------------------------------------------------------===//
@@ -45,6 +48,7 @@ class Scatter_ScatterOp<string mnemonic, dag placement, string placementFormat>
   }];
   let extraClassDeclaration = [{
     ::mlir::TypedValue<::mlir::ShapedType> getValues() { return getUpdates(); }
+    ::mlir::OpOperand &getValuesMutable() { return getUpdatesMutable(); }
     ::mlir::FailureOr<Addressing> getAddressing();
     ::mlir::MutableOperandRange getDpsInitsMutable() {
       return {*this, getDataMutable().getOperandNumber(), getArg() ? 2u : 1u};
@@ -166,12 +170,20 @@ class Scatter_GatherOp<string mnemonic, dag placement, string placementFormat>
       (ins Scatter_DefaultBoundsAttr:$bounds,
            DefaultValuedAttr<BoolAttr, "true">:$wrap_negative));
   let results = (outs Variadic<AnyTensor>:$results);
+  let builders = [
+    // On ranked tensors, into a new `tensor.empty`. For `gather_nd`, `axis` is
+    // the number of batch dimensions, and the tuples have a static length.
+    OpBuilder<(ins "Value":$data, "Value":$indices, "int64_t":$axis,
+                   CArg<"Bounds", "Bounds::Error">:$bounds,
+                   CArg<"bool", "true">:$wrapNegative)>
+  ];
   let assemblyFormat = "$data `[` $indices `]` `into` $init" # placementFormat # [{
     oilist(`bounds` `` $bounds)
     attr-dict `:` type($data) `[` type($indices) `]` `into` type($init)
   }];
   let extraClassDeclaration = [{
     ::mlir::TypedValue<::mlir::ShapedType> getValues() { return getInit(); }
+    ::mlir::OpOperand &getValuesMutable() { return getInitMutable(); }
     ::mlir::FailureOr<Addressing> getAddressing();
     ::mlir::MutableOperandRange getDpsInitsMutable() { return getInitMutable(); }
   }];
@@ -241,6 +253,7 @@ def Scatter_ExtentOp : Scatter_Op<"extent", [
   let arguments = (ins Scatter_Indices:$indices);
   let results = (outs Index:$result);
   let assemblyFormat = "$indices attr-dict `:` type($indices)";
+  let hasFolder = 1;
 }
 
 def Scatter_CheckOp : Scatter_Op<"check", [
@@ -253,6 +266,9 @@ def Scatter_CheckOp : Scatter_Op<"check", [
     `clamp`, only an index into a size of 0 is bad. `is_unsigned` reads signless
     indices as unsigned.
 
+    `position` maps the place of a bad index to the position that the error
+    names. A rewrite that reshapes the indices uses it to keep the error's text.
+
     On tensors the op yields the indices unchanged, so that it comes before
     whatever uses them.
 
@@ -263,13 +279,29 @@ def Scatter_CheckOp : Scatter_Op<"check", [
   let arguments = (ins Scatter_Indices:$indices, Variadic<Index>:$sizes,
                        ConfinedAttr<I64Attr, [IntNonNegative]>:$axis,
                        UnitAttr:$tuples, UnitAttr:$clamp, UnitAttr:$is_unsigned,
-                       DefaultValuedAttr<BoolAttr, "true">:$wrap_negative);
+                       DefaultValuedAttr<BoolAttr, "true">:$wrap_negative,
+                       OptionalAttr<AffineMapAttr>:$position);
   let results = (outs Optional<AnyTensor>:$result);
+  let builders = [
+    OpBuilder<(ins "Value":$indices, "ValueRange":$sizes, "int64_t":$axis,
+                   "bool":$tuples, "bool":$clamp, "bool":$isUnsigned,
+                   "bool":$wrapNegative), [{
+      build($_builder, $_state, indices, sizes, axis, tuples, clamp, isUnsigned,
+            wrapNegative, AffineMapAttr());
+    }]>
+  ];
+  let extraClassDeclaration = [{
+    /// The position that the error names for the element of `indices` at
+    /// `actual`. Builds only `arith` ops.
+    SmallVector<Value> buildReportedPosition(OpBuilder &builder,
+                                             ValueRange actual);
+  }];
   let assemblyFormat = [{
     (`tuples` $tuples^)? $indices `in` ` ` `[` $sizes `]` `axis` $axis attr-dict
     `:` type($indices)
   }];
   let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Scatter_RequireOp : Scatter_Op<"require", [

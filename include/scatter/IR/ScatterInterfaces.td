@@ -8,6 +8,9 @@ include "mlir/IR/OpBase.td"
 
 class Scatter_Getter<string type, string name, string summary>
     : InterfaceMethod<summary, type, name>;
+class Scatter_Setter<string type, string name>
+    : InterfaceMethod<"Sets the option.", "void", name, (ins type:$value)>;
+defvar Operand = "::mlir::OpOperand &";
 defvar Shaped = "::mlir::TypedValue<::mlir::ShapedType>";
 
 def IndexedOpInterface : OpInterface<"IndexedOpInterface"> {
@@ -25,7 +28,12 @@ def IndexedOpInterface : OpInterface<"IndexedOpInterface"> {
     Scatter_Getter<"bool", "getWrapNegative", "Whether negative indices wrap.">,
     Scatter_Getter<"::mlir::FailureOr<::mlir::scatter::Addressing>",
                    "getAddressing",
-                   "The op's shape rule. Fails while an operand is unranked.">
+                   "The op's shape rule. Fails while an operand is unranked.">,
+    Scatter_Getter<Operand, "getDataMutable", "The operand of `getData`.">,
+    Scatter_Getter<Operand, "getIndicesMutable", "The operand of `getIndices`.">,
+    Scatter_Getter<Operand, "getValuesMutable", "The operand of `getValues`.">,
+    Scatter_Setter<"::mlir::scatter::Bounds", "setBounds">,
+    Scatter_Setter<"bool", "setWrapNegative">
   ];
 }
 
@@ -45,7 +53,12 @@ def ScatterOpInterface : OpInterface<"ScatterOpInterface",
     Scatter_Getter<"bool", "getAccumulateF32",
                    "Whether f16 and bf16 accumulate in f32.">,
     Scatter_Getter<"::mlir::scatter::Schedule", "getSchedule",
-                   "The forced schedule, or `Auto`.">
+                   "The forced schedule, or `Auto`.">,
+    Scatter_Setter<"::mlir::scatter::Reduction", "setReduction">,
+    Scatter_Setter<"bool", "setIncludeSelf">,
+    Scatter_Setter<"bool", "setUnique">,
+    Scatter_Setter<"bool", "setSorted">,
+    Scatter_Setter<"bool", "setAccumulateF32">
   ];
 }
 
