@@ -1,5 +1,6 @@
 add_scatter_library(ScatterReference
   Arrays.cpp
+  EntryPoints.cpp
   Evaluator.cpp
   Placement.cpp)
 

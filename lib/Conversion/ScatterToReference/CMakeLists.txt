@@ -1,4 +1,5 @@
 add_scatter_library(ScatterToReference
   Passes.cpp
+  ScatterToReference.cpp
 
   LINK ScatterTransforms ScatterReference)
