@@ -1,0 +1,17 @@
+"""One small function for each ONNX op. Importing a module adds its ops to the table."""
+
+from . import (  # noqa: F401
+    activations,
+    arithmetic,
+    control,
+    creation,
+    indexed,
+    matmul,
+    reductions,
+    sequential,
+    shapes,
+    slicing,
+)
+from .table import CONVERTERS
+
+__all__ = ["CONVERTERS"]

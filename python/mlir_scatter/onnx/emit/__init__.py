@@ -1,0 +1,1 @@
+"""Building blocks that write MLIR text. Nothing here knows about ONNX nodes."""

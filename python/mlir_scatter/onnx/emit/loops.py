@@ -1,0 +1,77 @@
+"""Sequential ``scf`` loops, for the few ops that linalg cannot express."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .builder import Builder
+from .scalars import Scalar, scalar
+from .sizes import Size
+from .types import Tensor
+
+#: What a loop carries: tensors and scalars.
+State = Sequence[Any]
+
+
+def _renamed(builder: Builder, state: State, names: Sequence[str] | None = None) -> list[Any]:
+    names = names or [builder.fresh("state") for _ in state]
+    return [
+        Tensor(item.element, item.shape, name)
+        if isinstance(item, Tensor)
+        else Scalar(builder, name, item.element)
+        for item, name in zip(state, names, strict=True)
+    ]
+
+
+def _names(builder: Builder, state: State) -> list[str]:
+    return [builder.use(item) if isinstance(item, Tensor) else item.name for item in state]
+
+
+def _types(state: State) -> list[str]:
+    return [item.type if isinstance(item, Tensor) else item.element.mlir for item in state]
+
+
+def _operands(builder: Builder, state: State) -> str:
+    return f"{', '.join(_names(builder, state))} : {', '.join(_types(state))}"
+
+
+def _bindings(builder: Builder, arguments: State, initial: State) -> str:
+    pairs = zip(arguments, _names(builder, initial), strict=True)
+    return ", ".join(f"{argument.name} = {name}" for argument, name in pairs)
+
+
+def for_loop(
+    builder: Builder, start: Size, stop: Size, initial: State, body: Callable[..., State]
+) -> list[Any]:
+    """``for i in range(start, stop): state = body(i, *state)``."""
+    limits = f"{builder.index(start)} to {builder.index(stop)} step {builder.index(1)}"
+    counter, *arguments = _renamed(builder, [scalar(builder, 0), *initial])
+    bindings = _bindings(builder, arguments, initial)
+    with builder.block() as block:
+        builder.statement(f"scf.yield {_operands(builder, body(counter, *arguments))}")
+    text = f"scf.for {counter.name} = {limits} iter_args({bindings})"
+    names = builder.results(f"{text} -> ({', '.join(_types(initial))}) {block.text}", len(initial))
+    return _renamed(builder, initial, names)
+
+
+def while_loop(
+    builder: Builder,
+    initial: State,
+    test: Callable[..., tuple[Scalar, State]],
+    step: Callable[..., State],
+) -> list[Any]:
+    """Run ``go, found = test(*state)``; return ``found``, or go on with ``step(*found)``."""
+    arguments = _renamed(builder, initial)
+    bindings = _bindings(builder, arguments, initial)
+    with builder.block() as before:
+        proceed, found = test(*arguments)
+        builder.statement(f"scf.condition({proceed.name}) {_operands(builder, found)}")
+    forwarded = _renamed(builder, found)
+    with builder.block() as after:
+        typed = zip(_names(builder, forwarded), _types(found), strict=True)
+        builder.statement(f"^bb0({', '.join(f'{name}: {type_}' for name, type_ in typed)}):")
+        builder.statement(f"scf.yield {_operands(builder, step(*forwarded))}")
+    signature = f"({', '.join(_types(initial))}) -> ({', '.join(_types(found))})"
+    text = f"scf.while ({bindings}) : {signature} {before.text} do {after.text}"
+    return _renamed(builder, found, builder.results(text, len(found)))

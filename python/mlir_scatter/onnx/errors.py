@@ -1,0 +1,24 @@
+"""What can be wrong with a model."""
+
+
+class ModelError(ValueError):
+    """The model is malformed, or its shapes contradict each other."""
+
+
+class ModelTypeError(ModelError, TypeError):
+    """A value of the model has an element type that its user does not take."""
+
+
+class UnsupportedError(ModelError, NotImplementedError):
+    """The model is valid, but holds an op or a type that the importer lacks."""
+
+
+class NotStaticError(UnsupportedError):
+    """A rank or an axis depends on the inputs, so one function cannot serve them all.
+
+    ``value`` names the tensor whose elements are needed, or is None if shapes are enough.
+    """
+
+    def __init__(self, message: str, value: str | None = None) -> None:
+        super().__init__(message)
+        self.value = value

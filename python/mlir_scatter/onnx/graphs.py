@@ -1,0 +1,69 @@
+"""Walks over ONNX graphs and their subgraphs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+import onnx
+
+from .errors import ModelError
+
+DEFAULT_DOMAINS = ("", "ai.onnx")
+
+
+def default_opset(model: onnx.ModelProto) -> int:
+    for entry in model.opset_import:
+        if entry.domain in DEFAULT_DOMAINS:
+            if not 0 < entry.version < 2**31:
+                raise ModelError(f"{entry.version} is not an ONNX opset")
+            return int(entry.version)
+    if any(node.domain in DEFAULT_DOMAINS for node in model.graph.node):
+        raise ModelError("the model does not say which ONNX opset it uses")
+    return int(onnx.defs.onnx_opset_version())
+
+
+def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
+    for attribute in node.attribute:
+        if attribute.HasField("g"):
+            yield attribute.g
+        yield from attribute.graphs
+
+
+def all_graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+    yield graph
+    for node in graph.node:
+        for subgraph in subgraphs(node):
+            yield from all_graphs(subgraph)
+
+
+def all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    for each in all_graphs(graph):
+        yield from each.node
+
+
+def names_read(node: onnx.NodeProto) -> list[str]:
+    """The node's inputs, and every name that its subgraphs mention."""
+    names = [name for name in node.input if name]
+    for subgraph in subgraphs(node):
+        names += [output.name for output in subgraph.output]
+        for inner in subgraph.node:
+            names += names_read(inner)
+    return names
+
+
+def ordered_nodes(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """The nodes with producers first. ONNX asks for that order, but graph editors break it."""
+    nodes = list(graph.node)
+    producer = {name: i for i, node in enumerate(nodes) for name in node.output if name}
+    needs = {
+        i: sorted({producer[name] for name in names_read(node) if name in producer} - {i})
+        for i, node in enumerate(nodes)
+    }
+    if all(earlier < i for i, before in needs.items() for earlier in before):
+        return nodes
+    try:
+        return [nodes[i] for i in TopologicalSorter(needs).static_order()]
+    except CycleError as error:
+        names = ", ".join(f"'{nodes[i].name or nodes[i].op_type}'" for i in error.args[1][1:])
+        raise ModelError(f"the graph has a cycle through the nodes {names}") from None

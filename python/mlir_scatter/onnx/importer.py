@@ -1,0 +1,208 @@
+"""Turns an ONNX graph into one MLIR function."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import onnx
+
+from .converters import CONVERTERS
+from .emit import layout, sizes
+from .emit.builder import Builder, dimension
+from .emit.types import Array, Element, Tensor, known_tensor
+from .errors import ModelError, NotStaticError, UnsupportedError
+from .graphs import DEFAULT_DOMAINS, all_nodes, default_opset, ordered_nodes
+from .node import Node, Value, element_from_onnx, node_label, tensor_from_onnx
+
+_NODES_LISTED = 3
+
+
+@dataclass(frozen=True)
+class InputType:
+    """A graph input as the model declares it. A dimension is a size, a symbol or None."""
+
+    element: Element
+    dims: tuple[int | str | None, ...] | None
+
+    def __str__(self) -> str:
+        dims = ["..."] if self.dims is None else ["?" if d is None else str(d) for d in self.dims]
+        return f"{self.element.dtype}[{', '.join(dims)}]"
+
+
+@dataclass(frozen=True)
+class Specialization:
+    """What is fixed about the inputs, beyond what the model declares."""
+
+    shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    values: Mapping[str, Array] = field(default_factory=dict)
+    #: Inputs that are given although an initializer holds a default for them.
+    overridden: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class ImportedModel:
+    """A function that takes ``inputs`` and then ``weights``, and returns ``outputs``."""
+
+    text: str
+    inputs: list[str]
+    weights: list[Array]
+    outputs: list[str]
+
+
+def declared_type(info: onnx.ValueInfoProto) -> InputType:
+    if not info.type.HasField("tensor_type"):
+        kind = (info.type.WhichOneof("value") or "no_type").replace("_", " ")
+        raise UnsupportedError(f"input '{info.name}' has {kind}, but only tensors are supported")
+    tensor = info.type.tensor_type
+    try:
+        element = element_from_onnx(tensor.elem_type)
+    except ModelError as error:
+        raise type(error)(f"input '{info.name}': {error}") from None
+    if not tensor.HasField("shape"):
+        return InputType(element, None)
+    return InputType(element, tuple(_declared_dimension(dim) for dim in tensor.shape.dim))
+
+
+def _declared_dimension(dim: onnx.TensorShapeProto.Dimension) -> int | str | None:
+    if dim.HasField("dim_value") and dim.dim_value >= 0:
+        return int(dim.dim_value)
+    # Some converters write "?", "-1" or "None" for sizes that have nothing to do with each other.
+    symbol = str(dim.dim_param)
+    return symbol if re.search(r"[^\W\d]", symbol) and symbol != "None" else None
+
+
+def is_supported(node: onnx.NodeProto) -> bool:
+    return node.domain in DEFAULT_DOMAINS and node.op_type in CONVERTERS
+
+
+def check_supported(graph: onnx.GraphProto) -> None:
+    """Raise one error that lists every op without a converter."""
+    missing: dict[str, list[str]] = {}
+    for node in all_nodes(graph):
+        if not is_supported(node):
+            domain = "" if node.domain in DEFAULT_DOMAINS else f"{node.domain}."
+            missing.setdefault(f"{domain}{node.op_type}", []).append(f"'{node_label(node)}'")
+    lines = []
+    for op, labels in sorted(missing.items()):
+        more = f" and {len(labels) - _NODES_LISTED} more" if len(labels) > _NODES_LISTED else ""
+        lines.append(f"\n  {op}: {', '.join(labels[:_NODES_LISTED])}{more}")
+    if lines:
+        raise UnsupportedError("the model has ops that are not supported:" + "".join(lines))
+
+
+@functools.cache
+def find_schema(op_type: str, opset: int) -> onnx.defs.OpSchema:
+    try:
+        return onnx.defs.get_schema(op_type, opset)
+    except onnx.defs.SchemaError:
+        raise ModelError(f"opset {opset} has no such op") from None
+
+
+class GraphImporter:
+    """Converts nodes in order, and remembers the value of each name."""
+
+    def __init__(self, builder: Builder, opset: int) -> None:
+        self.builder = builder
+        self.opset = opset
+        self.scope: ChainMap[str, Value] = ChainMap()
+        self._symbols: dict[str, sizes.Size] = {}
+
+    def add_input(self, name: str, declared: InputType) -> Tensor:
+        """Make an argument. Dimensions with one symbol get one size, and a check of that."""
+        if declared.dims is None:
+            raise NotStaticError(f"the model does not declare the rank of input '{name}'")
+        unknown = sizes.make_atom("unknown")
+        blank = Tensor(
+            declared.element, tuple(d if isinstance(d, int) else unknown for d in declared.dims)
+        )
+        value = self.builder.argument(name, blank.public_type)
+        own = tuple(
+            d if isinstance(d, int) else dimension(value, blank.public_type, axis)
+            for axis, d in enumerate(declared.dims)
+        )
+        shared = tuple(
+            self._symbols.setdefault(d, size) if isinstance(d, str) else size
+            for d, size in zip(declared.dims, own, strict=True)
+        )
+        tensor = self.builder.from_public(value, declared.element, own)
+        return layout.expect_shape(self.builder, tensor, shared, f"input '{name}'")
+
+    def lookup(self, name: str) -> Value:
+        if name not in self.scope:
+            raise ModelError(f"nothing defines the value '{name}'")
+        return self.scope[name]
+
+    def convert_graph(self, graph: onnx.GraphProto, given: Mapping[str, Value]) -> list[Value]:
+        outer = self.scope, self.builder.location, self.builder.stem
+        self.scope = self.scope.new_child(dict(given))
+        try:
+            if graph.sparse_initializer:
+                raise UnsupportedError("sparse initializers are not supported")
+            for initializer in graph.initializer:
+                if initializer.name not in given:
+                    self.scope[initializer.name] = tensor_from_onnx(initializer)
+            for node in ordered_nodes(graph):
+                self.convert_node(node)
+            return [self.lookup(output.name) for output in graph.output]
+        finally:
+            self.scope, self.builder.location, self.builder.stem = outer
+
+    def _convert_subgraph(self, graph: onnx.GraphProto, inputs: Sequence[Value]) -> list[Value]:
+        if len(graph.input) != len(inputs):
+            raise ModelError(f"expected {len(inputs)} inputs in a subgraph, not {len(graph.input)}")
+        return self.convert_graph(
+            graph, {i.name: v for i, v in zip(graph.input, inputs, strict=True)}
+        )
+
+    def convert_node(self, proto: onnx.NodeProto) -> None:
+        self.builder.location = node_label(proto)
+        self.builder.stem = re.sub(r"_output_0$", "", proto.output[0]) if proto.output else "t"
+        try:
+            inputs = [self.lookup(name) if name else None for name in proto.input]
+            schema = find_schema(proto.op_type, self.opset)
+            node = Node(proto, schema, inputs, self.builder, self._convert_subgraph)
+            converted = CONVERTERS[proto.op_type](node)
+            results = converted if isinstance(converted, Sequence) else [converted]
+            for position, name in enumerate(proto.output):
+                if name in self.scope.maps[0]:
+                    raise ModelError(f"the value '{name}' is defined twice")
+                if name and position >= len(results):
+                    raise ModelError(f"the op does not yield an output {position}")
+                if name:
+                    self.scope[name] = results[position]
+        except ModelError as error:
+            error.args = (f"node '{node_label(proto)}' ({proto.op_type}): {error}",)
+            raise
+
+
+def import_graph(
+    model: onnx.ModelProto,
+    specialization: Specialization | None = None,
+    *,
+    weights_as_arguments: bool = False,
+) -> ImportedModel:
+    fixed = specialization or Specialization()
+    graph = model.graph
+    check_supported(graph)
+    builder = Builder(weights_as_arguments=weights_as_arguments)
+    importer = GraphImporter(builder, default_opset(model))
+    defaults = {initializer.name for initializer in graph.initializer} - fixed.overridden
+    given: dict[str, Value] = {name: known_tensor(array) for name, array in fixed.values.items()}
+    inputs = []
+    for info in graph.input:
+        if info.name not in defaults and info.name not in given:
+            declared = declared_type(info)
+            dims = fixed.shapes.get(info.name, declared.dims)
+            given[info.name] = importer.add_input(info.name, InputType(declared.element, dims))
+            inputs.append(info.name)
+    outputs = []
+    for info, value in zip(graph.output, importer.convert_graph(graph, given), strict=True):
+        if not isinstance(value, Tensor):
+            raise UnsupportedError(f"output '{info.name}' is a sequence, which is not supported")
+        outputs.append((info.name, value))
+    text = builder.finish(outputs)
+    return ImportedModel(text, inputs, builder.weights, [name for name, _ in outputs])

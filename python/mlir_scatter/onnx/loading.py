@@ -1,0 +1,133 @@
+"""Reads a model from a file or from memory, with one clear message for each way that can fail."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeAlias
+
+import onnx
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.message import DecodeError, Message
+from onnx import TensorProto, inliner
+
+from .errors import ModelError
+from .graphs import all_graphs
+
+ModelSource: TypeAlias = str | os.PathLike[str] | bytes | onnx.ModelProto
+
+_SIGNATURES = {
+    b"version https://git-lfs": "a Git LFS pointer; run 'git lfs pull' to fetch the model",
+    b"PK\x03\x04": "a zip archive, such as a torch checkpoint or an .npz file",
+    b"\x1f\x8b": "compressed with gzip; unpack it first",
+    b"\x93NUMPY": "a NumPy array",
+    b"<!doctype": "a web page; download the raw file",
+    b"<html": "a web page; download the raw file",
+}
+
+
+def load_model(source: ModelSource) -> onnx.ModelProto:
+    """The model with all its tensors in memory. A model that is passed in is not changed."""
+    if isinstance(source, onnx.ModelProto):
+        return _validated(source, "the model")
+    if isinstance(source, bytes):
+        return _parse(source, "the data")
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"expected a path or an onnx.ModelProto, but got {type(source).__name__}")
+    path = Path(source)
+    model = _parse(path.read_bytes(), f"'{path}'")
+    for tensor in stored_tensors(model):
+        if tensor.data_location == TensorProto.EXTERNAL:
+            _load_external_data(tensor, path)
+    return model
+
+
+def inline_functions(model: onnx.ModelProto) -> onnx.ModelProto:
+    if not model.functions:
+        return model
+    try:
+        return inliner.inline_local_functions(model)
+    except (RuntimeError, ValueError, onnx.checker.ValidationError) as error:
+        raise ModelError(f"cannot inline the model's functions: {error}") from None
+
+
+def _parse(data: bytes, subject: str) -> onnx.ModelProto:
+    if not data:
+        raise ModelError(f"{subject} is empty")
+    start = data[:64].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
+    for signature, what in _SIGNATURES.items():
+        if start.startswith(signature.lower()):
+            raise ModelError(f"{subject} is not an ONNX model: it is {what}")
+    try:
+        model = onnx.ModelProto.FromString(data)
+    except (DecodeError, UnicodeDecodeError):
+        raise ModelError(
+            f"{subject} is truncated, corrupt or not an ONNX model: its {len(data)} bytes "
+            "do not parse"
+        ) from None
+    return _validated(model, subject)
+
+
+def _validated(model: onnx.ModelProto, subject: str) -> onnx.ModelProto:
+    if not model.graph.output:
+        raise ModelError(f"{subject} is truncated or not an ONNX model: it has no graph outputs")
+    if not model.opset_import:
+        raise ModelError(f"{subject} is truncated or incomplete: it names no opset")
+    _check_text(model, subject)
+    return model
+
+
+def _check_text(message: Message, subject: str) -> None:
+    """Protobuf hands out bytes in place of a string that is not UTF-8."""
+    if isinstance(message, TensorProto):  # Listing its fields would copy the data.
+        fields = [(message.DESCRIPTOR.fields_by_name["name"], message.name)]
+        for entry in message.external_data:
+            _check_text(entry, subject)
+    else:
+        fields = message.ListFields()
+    for field, value in fields:
+        items = [value] if isinstance(value, str | bytes | Message) else value
+        if field.type == FieldDescriptor.TYPE_MESSAGE:
+            for item in items:
+                _check_text(item, subject)
+        elif field.type == FieldDescriptor.TYPE_STRING and field.name != "doc_string":
+            for item in items:
+                if isinstance(item, bytes):
+                    raise ModelError(f"{subject} is corrupt: the name {item!r} is not UTF-8")
+
+
+def stored_tensors(model: onnx.ModelProto) -> Iterator[TensorProto]:
+    for graph in all_graphs(model.graph):
+        yield from graph.initializer
+        for node in graph.node:
+            yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))
+
+
+def _load_external_data(tensor: TensorProto, model_path: Path) -> None:
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    location = entries.get("location", "")
+    subject = f"the external data of tensor '{tensor.name}', '{location}',"
+    if "\0" in location:
+        raise ModelError(f"{subject} is not a file name")
+    # Download caches link both the model and its data into one store, so that folder counts too.
+    folders = (model_path.parent.resolve(), model_path.resolve().parent)
+    path = (model_path.parent / location.replace("\\", "/")).resolve()
+    if os.path.isabs(location) or not any(path.is_relative_to(folder) for folder in folders):
+        raise ModelError(f"{subject} is outside the model's folder")
+    if not path.is_file():
+        raise ModelError(f"{subject} is missing: expected the file '{path}'")
+    numbers = [entries.get("offset", "0"), entries.get("length", "0")]
+    if not all(number.isdecimal() for number in numbers):
+        raise ModelError(f"{subject} has the offset and length {numbers}")
+    offset, length = map(int, numbers)
+    with path.open("rb") as file:
+        if file.read(23) == b"version https://git-lfs":
+            raise ModelError(f"{subject} is a Git LFS pointer; run 'git lfs pull' to fetch it")
+        size = path.stat().st_size
+        if offset + length > size:
+            raise ModelError(f"{subject} is truncated: it has {size} bytes, not {offset + length}")
+        file.seek(offset)
+        tensor.raw_data = file.read(length or -1)
+    tensor.ClearField("data_location")
+    tensor.ClearField("external_data")

@@ -1,0 +1,230 @@
+"""One ONNX node as a converter sees it: checked against its schema, with typed attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from .emit import layout
+from .emit.builder import Builder
+from .emit.sizes import Size
+from .emit.types import TRACKED_ELEMENTS, Element, Tensor, element_of, known_tensor, shape_text
+from .errors import ModelError, ModelTypeError, NotStaticError
+
+
+@dataclass(frozen=True)
+class TensorList:
+    """An ONNX sequence whose length is known at import."""
+
+    items: tuple[Tensor, ...]
+
+
+Value: TypeAlias = Tensor | TensorList
+#: Converts a subgraph in the current scope, given the values of its inputs.
+GraphConverter: TypeAlias = Callable[[onnx.GraphProto, Sequence[Value]], list[Value]]
+
+
+def node_label(proto: onnx.NodeProto) -> str:
+    """The node's name or, for one without, its op and first output."""
+    return str(proto.name or f"{proto.op_type}:{proto.output[0] if proto.output else ''}")
+
+
+def element_from_onnx(code: int) -> Element:
+    try:
+        return element_of(helper.tensor_dtype_to_np_dtype(code))
+    except KeyError:
+        raise ModelError(f"{code} is not an ONNX element type") from None
+
+
+def tensor_from_onnx(proto: TensorProto) -> Tensor:
+    element = element_from_onnx(proto.data_type)
+    if proto.data_location == TensorProto.EXTERNAL:
+        raise ModelError(
+            f"the data of tensor '{proto.name}' is in another file: pass the model's path, "
+            "or load its external data first"
+        )
+    try:
+        if any(size < 0 for size in proto.dims):
+            raise ValueError("a size is negative")
+        return known_tensor(numpy_helper.to_array(proto), element)
+    except (ValueError, TypeError) as error:
+        raise ModelError(
+            f"the data of tensor '{proto.name}' does not fit its shape {list(proto.dims)}: {error}"
+        ) from None
+
+
+class Node:
+    """The inputs and attributes of a node. Attributes that it omits have their opset's default."""
+
+    def __init__(
+        self,
+        proto: onnx.NodeProto,
+        schema: onnx.defs.OpSchema,
+        values: Sequence[Value | None],
+        builder: Builder,
+        convert_graph: GraphConverter,
+    ) -> None:
+        self.proto = proto
+        self.op = str(proto.op_type)
+        #: The opset that introduced this form of the op.
+        self.version = int(schema.since_version)
+        self.values = values
+        self.builder = builder
+        self.convert_graph = convert_graph
+        self._attributes = _checked_attributes(proto, schema)
+        _check_inputs(proto, schema, values)
+
+    # Inputs
+
+    def optional(self, position: int) -> Tensor | None:
+        value = self.values[position] if position < len(self.values) else None
+        if isinstance(value, TensorList):
+            raise ModelTypeError(f"input {position} must be a tensor, but is a sequence")
+        return value
+
+    def __getitem__(self, position: int) -> Tensor:
+        tensor = self.optional(position)
+        if tensor is None:
+            raise ModelError(f"input {position} is missing")
+        return tensor
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return [self[position] for position in range(len(self.values))]
+
+    def ranked(self, position: int, least: int) -> Tensor:
+        tensor = self[position]
+        if tensor.rank < least:
+            raise ModelError(
+                f"expected input {position} to have rank {least} or more, "
+                f"but got shape {shape_text(tensor.shape)}"
+            )
+        return tensor
+
+    def wants(self, output: int) -> bool:
+        return output < len(self.proto.output) and bool(self.proto.output[output])
+
+    def sizes(self, position: int, attribute: str = "") -> list[Size] | None:
+        """A short list of integers: an attribute in old opsets, and later an input."""
+        if attribute in self._attributes:
+            given = self._attributes[attribute]
+            return list(given) if isinstance(given, list) else [given]
+        tensor = self.optional(position)
+        if tensor is None:
+            return None
+        name = self.proto.input[position]
+        if tensor.element.kind not in "iu":
+            raise ModelTypeError(f"expected integers in '{name}', but got {tensor.element.dtype}")
+        if not isinstance(tensor.count, int):
+            raise NotStaticError(f"the length of '{name}' is not known before the run")
+        if tensor.rank > 1 or (tensor.known is None and tensor.count > TRACKED_ELEMENTS):
+            raise ModelError(
+                f"expected a short list in '{name}', but got {shape_text(tensor.shape)}"
+            )
+        return list(layout.elements(self.builder, tensor).flat)
+
+    def size(self, position: int, attribute: str = "") -> Size:
+        values = self.sizes(position, attribute) or []
+        if len(values) != 1:
+            raise ModelError(f"expected one number in input {position}, but got {len(values)}")
+        return values[0]
+
+    def constants(self, position: int, attribute: str = "") -> list[int] | None:
+        """Like ``sizes``, for numbers that decide the form of the code."""
+        values = self.sizes(position, attribute)
+        if values is None:
+            return None
+        fixed = layout.static(values)
+        if fixed is None:
+            raise self.not_static(position)
+        return list(fixed)
+
+    def not_static(self, position: int) -> NotStaticError:
+        name = self.proto.input[position]
+        return NotStaticError(f"the value of '{name}' is not known before the run", name)
+
+    # Attributes
+
+    def has(self, name: str) -> bool:
+        return name in self._attributes
+
+    def attribute(self, name: str, default: Any = None) -> Any:
+        value = self._attributes.get(name, default)
+        if value is None:
+            raise ModelError(f"attribute '{name}' is missing")
+        return value
+
+    def integer(self, name: str, default: int | None = None) -> int:
+        return int(self.attribute(name, default))
+
+    def integers(self, name: str, default: Sequence[int] | None = None) -> list[int]:
+        return list(self.attribute(name, default))
+
+    def real(self, name: str, default: float | None = None) -> float:
+        return float(self.attribute(name, default))
+
+    def choice(self, name: str, *choices: str) -> str:
+        """A string attribute, which is the first choice where the opset lacks it."""
+        value = str(self.attribute(name, choices[0].encode()).decode(errors="replace"))
+        if value not in choices:
+            raise ModelError(
+                f"expected {name} to be one of {', '.join(choices)}, but got '{value}'"
+            )
+        return value
+
+    def axis(self, rank: int, default: int | None = None) -> int:
+        return normalize_axes([self.integer("axis", default)], rank)[0]
+
+
+def normalize_axes(axes: Sequence[int], rank: int) -> list[int]:
+    for axis in axes:
+        if not -rank <= axis < rank:
+            raise ModelError(f"axis {axis} is out of range for rank {rank}")
+    result = [axis % rank for axis in axes]
+    if len(set(result)) < len(result):
+        raise ModelError(f"the axes {list(axes)} name one axis twice")
+    return result
+
+
+def _checked_attributes(proto: onnx.NodeProto, schema: onnx.defs.OpSchema) -> dict[str, Any]:
+    declared = schema.attributes
+    given = [a.default_value for a in declared.values() if a.default_value.type]
+    for attribute in proto.attribute:
+        if attribute.name not in declared:
+            raise ModelError(f"the op has no attribute '{attribute.name}' in the model's opset")
+        expected = declared[attribute.name].type
+        if attribute.type != int(expected) or attribute.ref_attr_name:
+            raise ModelError(f"attribute '{attribute.name}' must be of type {expected.name}")
+        given.append(attribute)
+    return {attribute.name: helper.get_attribute_value(attribute) for attribute in given}
+
+
+def _check_inputs(
+    proto: onnx.NodeProto, schema: onnx.defs.OpSchema, values: Sequence[Value | None]
+) -> None:
+    for what, count, least, most in (
+        ("inputs", len(values), schema.min_input, schema.max_input),
+        ("outputs", len(proto.output), schema.min_output, schema.max_output),
+    ):
+        if not least <= count <= most:
+            bound = f"at least {least}" if count < least else f"at most {most}"
+            raise ModelError(f"expected {bound} {what}, but got {count}")
+    formals = schema.inputs
+    bound_types: dict[str, Element] = {}
+    for position, value in enumerate(values):
+        formal = formals[min(position, len(formals) - 1)]
+        if not isinstance(value, Tensor):
+            continue
+        dtype = value.element.dtype
+        name = TensorProto.DataType.Name(helper.np_dtype_to_tensor_dtype(dtype)).lower()
+        if f"tensor({name})" not in formal.types:
+            raise ModelTypeError(f"input '{formal.name}' cannot be a tensor of {dtype}")
+        first = bound_types.setdefault(formal.type_str, value.element)
+        if formal.is_homogeneous and first != value.element:
+            raise ModelTypeError(
+                f"expected input '{formal.name}' of {first.dtype}, but got {dtype}"
+            )
