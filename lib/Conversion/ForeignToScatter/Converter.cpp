@@ -1,0 +1,219 @@
+//===- Converter.cpp - Replace one foreign op, or say why not -------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "Converter.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/IR/Verifier.h"
+#include "llvm/Support/Threading.h"
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+/// Verifies `op`, with the verifier's complaint as the reason to refuse.
+static LogicalResult verifyQuietly(Converter &b, Operation *op) {
+  // Handlers belong to the context, which other threads report to as well.
+  uint64_t thread = llvm::get_threadid();
+  ScopedDiagnosticHandler handler(b.getContext(), [&](Diagnostic &diagnostic) {
+    if (llvm::get_threadid() != thread)
+      return failure();
+    b.reason = diagnostic.str();
+    return success();
+  });
+  return op->getName().verifyInvariants(op);
+}
+
+std::optional<std::string>
+scatter::tryReplace(Operation *op,
+                    function_ref<Replacements(Converter &)> convert) {
+  Operation *previous = op->getPrevNode();
+  Converter b(op);
+  Replacements values = convert(b);
+  if (succeeded(values) && values->size() != op->getNumResults())
+    values = b.refuse("expected " + Twine(values->size()) + " results");
+  if (succeeded(values))
+    for (auto [value, type] : llvm::zip_equal(*values, op->getResultTypes()))
+      if (value.getType() != type)
+        value = tensor::CastOp::create(b, type, value);
+
+  SmallVector<Operation *> built;
+  for (Operation *next = op->getPrevNode(); next != previous;
+       next = next->getPrevNode())
+    built.push_back(next);
+  if (failed(values) || llvm::any_of(llvm::reverse(built), [&](Operation *one) {
+        return failed(verifyQuietly(b, one));
+      })) {
+    for (Operation *one : built)
+      one->erase();
+    return b.reason;
+  }
+
+  op->replaceAllUsesWith(*values);
+  op->erase();
+  return std::nullopt;
+}
+
+LogicalResult
+scatter::replaceOrRemark(Operation *op,
+                         function_ref<Replacements(Converter &)> convert) {
+  std::optional<std::string> reason = tryReplace(op, convert);
+  if (reason)
+    emitRemark(op->getLoc())
+        << "'" << op->getName() << "' is not converted: " << *reason;
+  return failure(reason.has_value());
+}
+
+SmallVector<Operation *>
+scatter::findOps(Operation *root, function_ref<bool(StringRef)> isSelected) {
+  SmallVector<Operation *> ops;
+  root->walk([&](Operation *op) {
+    if (op != root && isSelected(op->getName().getStringRef()))
+      ops.push_back(op);
+  });
+  return ops;
+}
+
+std::optional<int64_t> scatter::getInteger(Attribute attribute) {
+  auto integer = dyn_cast_or_null<IntegerAttr>(attribute);
+  if (!integer)
+    return std::nullopt;
+  if (integer.getType().isInteger(1))
+    return integer.getValue().getBoolValue();
+  return integer.getValue().trySExtValue();
+}
+
+SmallVector<OpFoldResult> scatter::getLoopSizes(Converter &b,
+                                                const Addressing &addressing,
+                                                Value data, Value indices) {
+  return llvm::map_to_vector(llvm::seq(addressing.numLoops), [&](int64_t loop) {
+    DimRef size = addressing.getLoopSize(loop);
+    return tensor::getMixedSize(
+        b, b.getLoc(), size.operand == DimRef::Data ? data : indices, size.dim);
+  });
+}
+
+Value scatter::buildScatter(Converter &b, const Access &access, Value data,
+                            Value indices, Value updates) {
+  auto build = [&](auto op) -> Value {
+    return decltype(op)::create(b, data.getType(), updates, indices, data,
+                                /*arg=*/Value(), access.dim, access.reduction,
+                                access.bounds, access.wrapNegative,
+                                access.includeSelf, access.unique,
+                                access.sorted)
+        ->getResult(0);
+  };
+  if (access.form == Form::Nd)
+    return build(NdOp());
+  return access.form == Form::Rows ? build(RowsOp()) : build(ElementsOp());
+}
+
+FailureOr<Value> scatter::buildGather(Converter &b, const Access &access,
+                                      Value data, Value indices,
+                                      ShapedType resultType) {
+  auto dataType = cast<ShapedType>(data.getType()),
+       indicesType = cast<ShapedType>(indices.getType());
+  FailureOr<Addressing> addressing = failure();
+  if (access.form == Form::Rows)
+    addressing = Addressing::forRows(dataType, indicesType, access.dim);
+  else if (access.form == Form::Elements)
+    addressing = Addressing::forElements(dataType, indicesType, resultType,
+                                         access.dim, /*isScatter=*/false);
+  else if (access.dim >= 0)
+    addressing =
+        Addressing::forNd(dataType, indicesType, resultType, access.dim);
+  if (failed(addressing))
+    return b.refuse("the ranks of " + print(dataType) + " and " +
+                    print(indicesType) + " are unknown or do not fit");
+
+  Value init =
+      tensor::EmptyOp::create(b, getLoopSizes(b, *addressing, data, indices),
+                              dataType.getElementType());
+  auto build = [&](auto op) -> Value {
+    return decltype(op)::create(b, init.getType(), data, indices, init,
+                                access.dim, access.bounds, access.wrapNegative)
+        ->getResult(0);
+  };
+  if (access.form == Form::Nd)
+    return build(GatherNdOp());
+  return access.form == Form::Rows ? build(GatherRowsOp())
+                                   : build(GatherElementsOp());
+}
+
+Value scatter::buildTranspose(Converter &b, Value source,
+                              ArrayRef<int64_t> order) {
+  if (isIdentityPermutation(order))
+    return source;
+  Value init = tensor::EmptyOp::create(
+      b, applyPermutation(tensor::getMixedSizes(b, b.getLoc(), source), order),
+      getElementTypeOrSelf(source));
+  return linalg::TransposeOp::create(b, source, init, order)->getResult(0);
+}
+
+Value scatter::buildBroadcast(Converter &b, Value source,
+                              ArrayRef<OpFoldResult> sizes,
+                              ArrayRef<int64_t> dims) {
+  auto type = cast<RankedTensorType>(source.getType());
+  SmallVector<AffineExpr> reads;
+  for (auto [size, dim] : llvm::zip_equal(type.getShape(), dims))
+    reads.push_back(size == 1 && !isOneInteger(sizes[dim])
+                        ? b.getAffineConstantExpr(0)
+                        : b.getAffineDimExpr(dim));
+  AffineMap identity = b.getMultiDimIdentityMap(sizes.size());
+  AffineMap readMap = AffineMap::get(sizes.size(), 0, reads, b.getContext());
+  if (readMap == identity)
+    return source;
+
+  Value init = tensor::EmptyOp::create(b, sizes, type.getElementType());
+  return linalg::GenericOp::create(
+             b, init.getType(), source, init, {readMap, identity},
+             SmallVector<utils::IteratorType>(sizes.size(),
+                                              utils::IteratorType::parallel),
+             [](OpBuilder &builder, Location loc, ValueRange elements) {
+               linalg::YieldOp::create(builder, loc, elements.front());
+             })
+      .getResult(0);
+}
+
+/// Groups each unit dimension with a neighbor that stays.
+static SmallVector<ReassociationIndices> groupDims(int64_t rank,
+                                                   ArrayRef<int64_t> unitDims) {
+  SmallVector<ReassociationIndices> groups;
+  ReassociationIndices pending;
+  for (int64_t dim : llvm::seq(rank)) {
+    pending.push_back(dim);
+    if (!llvm::is_contained(unitDims, dim))
+      groups.push_back(std::exchange(pending, {}));
+  }
+  if (!groups.empty())
+    groups.back().append(pending);
+  return groups;
+}
+
+Value scatter::removeUnitDims(Converter &b, Value source,
+                              ArrayRef<int64_t> dims) {
+  if (dims.empty())
+    return source;
+  int64_t rank = cast<ShapedType>(source.getType()).getRank();
+  return tensor::CollapseShapeOp::create(b, source, groupDims(rank, dims));
+}
+
+Value scatter::insertUnitDims(Converter &b, Value source,
+                              ArrayRef<int64_t> dims) {
+  if (dims.empty())
+    return source;
+  auto type = cast<RankedTensorType>(source.getType());
+  SmallVector<int64_t> shape(type.getShape());
+  SmallVector<OpFoldResult> sizes =
+      tensor::getMixedSizes(b, b.getLoc(), source);
+  for (int64_t dim : dims) {
+    shape.insert(shape.begin() + dim, 1);
+    sizes.insert(sizes.begin() + dim, b.getIndexAttr(1));
+  }
+  return tensor::ExpandShapeOp::create(
+      b, type.clone(shape), source,
+      groupDims(static_cast<int64_t>(shape.size()), dims), sizes);
+}

@@ -1,0 +1,147 @@
+//===- Onnx.cpp - ONNX's scatters and gathers -----------------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "Onnx.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "scatter/Conversion/ForeignToScatter/Passes.h"
+#include "llvm/ADT/StringSwitch.h"
+
+namespace mlir::scatter {
+#define GEN_PASS_DEF_CONVERTONNXTOSCATTERPASS
+#include "scatter/Conversion/ForeignToScatter/Passes.h.inc"
+} // namespace mlir::scatter
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+static constexpr StringLiteral kTensorScatter = "onnx.TensorScatter";
+
+static std::optional<Form> getForm(StringRef name) {
+  return llvm::StringSwitch<std::optional<Form>>(name)
+      .Cases({"onnx.ScatterND", "onnx.GatherND"}, Form::Nd)
+      .Cases({"onnx.Scatter", "onnx.ScatterElements", "onnx.GatherElements"},
+             Form::Elements)
+      .Case("onnx.Gather", Form::Rows)
+      .Default(std::nullopt);
+}
+
+bool scatter::isOnnxScatterOrGather(StringRef name) {
+  return getForm(name) || name == kTensorScatter;
+}
+
+static FailureOr<int64_t> readInteger(Converter &b, const OnnxNode &node,
+                                      StringRef name, int64_t fallback) {
+  Attribute attribute = b.op->getAttr((node.attributePrefix + name).str());
+  if (std::optional<int64_t> value = getInteger(attribute); value || !attribute)
+    return value.value_or(fallback);
+  return b.refuse("'" + name + "' is not an integer");
+}
+
+/// Reads one of `choices`, of which the first is the default.
+static FailureOr<StringRef> readChoice(Converter &b, const OnnxNode &node,
+                                       StringRef name,
+                                       ArrayRef<StringRef> choices) {
+  Attribute attribute = b.op->getAttr((node.attributePrefix + name).str());
+  if (!attribute)
+    return StringRef(choices.front());
+  auto text = dyn_cast<StringAttr>(attribute);
+  if (text && llvm::is_contained(choices, text.getValue()))
+    return text.getValue();
+  return b.refuse("unknown " + name + " " + print(attribute));
+}
+
+static FailureOr<Value> convertTensorScatter(Converter &b,
+                                             const OnnxNode &node) {
+  if (node.inputs.size() != 2 && node.inputs.size() != 3)
+    return b.refuse("expected 2 or 3 inputs");
+  FailureOr<int64_t> axis = readInteger(b, node, "axis", -2);
+  FailureOr<StringRef> mode =
+      readChoice(b, node, "mode", {"linear", "circular"});
+  if (failed(axis) || failed(mode))
+    return failure();
+
+  Value cache = node.inputs[0], starts = node.inputs.back();
+  if (node.inputs.size() == 2) {
+    auto type = cast<ShapedType>(cache.getType());
+    if (!type.hasRank() || type.getRank() == 0)
+      return b.refuse("the cache has no known batch dimension");
+    starts = tensor::SplatOp::create(
+        b, arith::ConstantIntOp::create(b, 0, 64),
+        ArrayRef(tensor::getMixedSize(b, b.getLoc(), cache, 0)));
+  }
+  return Value(WindowOp::create(b, cache.getType(), node.inputs[1], starts,
+                                cache, *axis, *mode == "circular")
+                   .getResult(0));
+}
+
+FailureOr<Value> scatter::convertOnnxNode(Converter &b, const OnnxNode &node) {
+  std::optional<Form> form = getForm(node.name);
+  if (!form)
+    return convertTensorScatter(b, node);
+
+  bool isScatter = node.name.contains("Scatter");
+  if (node.inputs.size() != (isScatter ? 3 : 2))
+    return b.refuse(isScatter ? "expected 3 inputs" : "expected 2 inputs");
+  FailureOr<int64_t> dim =
+      readInteger(b, node, form == Form::Nd ? "batch_dims" : "axis", 0);
+  FailureOr<StringRef> reduction =
+      readChoice(b, node, "reduction", {"none", "add", "mul", "min", "max"});
+  if (failed(dim) || failed(reduction))
+    return failure();
+
+  Access access{*form, *dim, Bounds::Error, /*wrapNegative=*/true,
+                symbolizeReduction(*reduction).value_or(Reduction::None)};
+  if (!isScatter)
+    return buildGather(b, access, node.inputs[0], node.inputs[1],
+                       node.resultType);
+  return buildScatter(b, access, node.inputs[0], node.inputs[1],
+                      node.inputs[2]);
+}
+
+static Replacements convertOnnxOp(Converter &b) {
+  OnnxNode node{b.op->getName().getStringRef(), b.op->getOperands(), {}, ""};
+  while (!node.inputs.empty() && isa<NoneType>(node.inputs.back().getType()))
+    node.inputs.pop_back();
+  if (b.op->getNumResults() == 1)
+    node.resultType = dyn_cast<TensorType>(b.op->getResult(0).getType());
+  if (!node.resultType || !llvm::all_of(ValueRange(node.inputs).getTypes(),
+                                        llvm::IsaPred<TensorType>))
+    return b.refuse("expected tensors as the inputs and the one result");
+
+  FailureOr<Value> result = convertOnnxNode(b, node);
+  if (failed(result))
+    return failure();
+  return SmallVector<Value>{*result};
+}
+
+/// Removes what only onnx-mlir itself needs.
+static void removeScaffolding(Operation *root) {
+  IRRewriter rewriter(root->getContext());
+  root->walk([&](Operation *op) {
+    StringRef name = op->getName().getStringRef();
+    rewriter.setInsertionPoint(op);
+    if ((name == "onnx.EntryPoint" || name == "onnx.NoValue") &&
+        op->use_empty())
+      rewriter.eraseOp(op);
+    else if (name == "onnx.Return" && op->getNumResults() == 0)
+      rewriter.replaceOpWithNewOp<func::ReturnOp>(op, op->getOperands());
+  });
+}
+
+namespace {
+struct ConvertOnnxToScatter
+    : scatter::impl::ConvertOnnxToScatterPassBase<ConvertOnnxToScatter> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    for (Operation *op : findOps(getOperation(), isOnnxScatterOrGather))
+      (void)replaceOrRemark(op, convertOnnxOp);
+    if (standalone)
+      removeScaffolding(getOperation());
+  }
+};
+} // namespace

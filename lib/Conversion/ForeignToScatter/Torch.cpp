@@ -1,0 +1,326 @@
+//===- Torch.cpp - torch-mlir's scatters and gathers ----------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "Onnx.h"
+#include "TorchTypes.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "scatter/Conversion/ForeignToScatter/Passes.h"
+#include "llvm/ADT/StringSwitch.h"
+
+namespace mlir::scatter {
+#define GEN_PASS_DEF_CONVERTTORCHTOSCATTERPASS
+#include "scatter/Conversion/ForeignToScatter/Passes.h.inc"
+} // namespace mlir::scatter
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+namespace {
+/// What an operand of an aten op is for.
+enum Role : uint8_t {
+  Data,
+  Axis,
+  Indices,
+  /// One optional tensor for each leading dimension.
+  IndexList,
+  Updates,
+  ScalarUpdate,
+  ReductionName,
+  IncludeSelf,
+  Accumulate,
+  /// A factor of the updates, which must be 1.
+  Alpha,
+  Ignored
+};
+
+struct AtenOp {
+  StringRef name;
+  Form form;
+  Reduction reduction;
+  SmallVector<Role, 6> roles;
+};
+
+/// The operands of an aten op, as far as they have been read.
+struct AtenCall {
+  Access access;
+  Value data, indices, updates;
+};
+} // namespace
+
+static const AtenOp *findAtenOp(StringRef name) {
+  constexpr Reduction kNone = Reduction::None, kAdd = Reduction::Add;
+  // clang-format off
+  static const AtenOp ops[] = {
+    {"scatter.src", Form::Elements, kNone, {Data, Axis, Indices, Updates}},
+    {"scatter.value", Form::Elements, kNone, {Data, Axis, Indices, ScalarUpdate}},
+    {"scatter.reduce", Form::Elements, kNone, {Data, Axis, Indices, Updates, ReductionName}},
+    {"scatter_add", Form::Elements, kAdd, {Data, Axis, Indices, Updates}},
+    {"scatter_reduce.two", Form::Elements, kNone, {Data, Axis, Indices, Updates, ReductionName, IncludeSelf}},
+    {"index_add", Form::Rows, kAdd, {Data, Axis, Indices, Updates, Alpha}},
+    {"index_copy", Form::Rows, kNone, {Data, Axis, Indices, Updates}},
+    {"index_put", Form::Nd, kNone, {Data, IndexList, Updates, Accumulate}},
+    {"index_put.hacked_twin", Form::Nd, kNone, {Data, IndexList, Updates, Accumulate}},
+    {"gather", Form::Elements, kNone, {Data, Axis, Indices, Ignored}},
+    {"index_select", Form::Rows, kNone, {Data, Axis, Indices}},
+    {"embedding", Form::Rows, kNone, {Data, Indices, Ignored, Ignored, Ignored}},
+    {"index.Tensor", Form::Nd, kNone, {Data, IndexList}},
+    {"index.Tensor_hacked_twin", Form::Nd, kNone, {Data, IndexList}}};
+  // clang-format on
+  if (!name.consume_front("torch.aten."))
+    return nullptr;
+  const AtenOp *found =
+      llvm::find_if(ops, [&](const AtenOp &op) { return op.name == name; });
+  return found == std::end(ops) ? nullptr : found;
+}
+
+static bool isNone(Value value) {
+  return print(value.getType()) == "!torch.none";
+}
+
+/// The value of a `torch.constant.*`, or null.
+static Attribute getConstant(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (op && op->getName().getStringRef().starts_with("torch.constant."))
+    return op->getAttr("value");
+  return nullptr;
+}
+
+static LogicalResult readTensor(Converter &b, Value operand, Value &tensor) {
+  tensor = toBuiltinTensor(b, operand).value_or(Value());
+  return success(tensor != nullptr);
+}
+
+template <typename T>
+static LogicalResult readInteger(Converter &b, Value operand, StringRef what,
+                                 T &result) {
+  std::optional<int64_t> value = getInteger(getConstant(operand));
+  if (!value)
+    return b.refuse(what + " is not a constant");
+  result = static_cast<T>(*value);
+  return success();
+}
+
+static LogicalResult readScalar(Converter &b, Value operand, AtenCall &call) {
+  Attribute constant = getConstant(operand);
+  Type type = getElementTypeOrSelf(call.data);
+  std::optional<int64_t> integer = getInteger(constant);
+  auto real = dyn_cast_or_null<FloatAttr>(constant);
+
+  Attribute element;
+  if (isa<FloatType>(type) && (integer || real))
+    element = b.getFloatAttr(type, integer ? static_cast<double>(*integer)
+                                           : real.getValueAsDouble());
+  else if (type.isInteger(1) && integer)
+    element = b.getBoolAttr(*integer != 0);
+  else if (type.isInteger() && integer)
+    element = b.getIntegerAttr(
+        type, APInt(64, *integer).trunc(type.getIntOrFloatBitWidth()));
+  else
+    return b.refuse("the value is not a constant of type " + print(type));
+  call.updates = arith::ConstantOp::create(
+      b, DenseElementsAttr::get(RankedTensorType::get({}, type), element));
+  return success();
+}
+
+static LogicalResult readReduction(Converter &b, Value operand,
+                                   Reduction &reduction) {
+  auto name = dyn_cast_or_null<StringAttr>(getConstant(operand));
+  reduction = llvm::StringSwitch<Reduction>(name ? name.getValue() : "")
+                  .Cases({"sum", "add"}, Reduction::Add)
+                  .Cases({"prod", "multiply"}, Reduction::Mul)
+                  .Case("amin", Reduction::Min)
+                  .Case("amax", Reduction::Max)
+                  .Case("mean", Reduction::Mean)
+                  .Default(Reduction::None);
+  if (reduction == Reduction::None)
+    return b.refuse("the reduction is not a known constant");
+  return success();
+}
+
+/// Reads `x[:, ..., i]` as rows, and `x[i, j, ...]` as tuples.
+static LogicalResult readIndexList(Converter &b, Value operand,
+                                   AtenCall &call) {
+  Operation *list = operand.getDefiningOp();
+  if (!list || list->getName().getStringRef() != "torch.prim.ListConstruct")
+    return b.refuse("the list of indices is not built in place");
+  SmallVector<Value> entries(list->getOperands());
+  while (!entries.empty() && isNone(entries.back()))
+    entries.pop_back();
+
+  SmallVector<Value> tensors;
+  for (Value entry : llvm::make_filter_range(entries, std::not_fn(isNone))) {
+    if (failed(readTensor(b, entry, tensors.emplace_back())))
+      return failure();
+    Type element = getElementTypeOrSelf(tensors.back());
+    if (!element.isInteger(32) && !element.isInteger(64))
+      return b.refuse("a mask is not an index");
+    if (!isa<RankedTensorType>(tensors.back().getType()) ||
+        tensors.back().getType() != tensors.front().getType())
+      return b.refuse("the indices do not have one ranked type");
+  }
+  if (tensors.empty())
+    return b.refuse("there are no indices");
+
+  call.access.wrapNegative = true;
+  auto type = cast<RankedTensorType>(tensors.front().getType());
+  if (tensors.size() == 1 && (type.getRank() == 1 || entries.size() > 1)) {
+    call.access.form = Form::Rows;
+    call.access.dim = static_cast<int64_t>(entries.size()) - 1;
+    call.indices = tensors.front();
+    return success();
+  }
+  if (tensors.size() != entries.size())
+    return b.refuse("several indices do not address the leading dimensions");
+  if (tensors.size() > 1 && !type.hasStaticShape())
+    return b.refuse(
+        "indices of dynamic shape may broadcast against each other");
+  for (Value &tensor : tensors)
+    tensor = insertUnitDims(b, tensor, type.getRank());
+  call.indices = tensor::ConcatOp::create(b, type.getRank(), tensors);
+  return success();
+}
+
+static LogicalResult readOperand(Converter &b, Role role, Value operand,
+                                 AtenCall &call) {
+  Access &access = call.access;
+  switch (role) {
+  case Data:
+    return readTensor(b, operand, call.data);
+  case Axis:
+    return readInteger(b, operand, "the dimension", access.dim);
+  case Indices:
+    return readTensor(b, operand, call.indices);
+  case IndexList:
+    return readIndexList(b, operand, call);
+  case Updates:
+    return readTensor(b, operand, call.updates);
+  case ScalarUpdate:
+    return readScalar(b, operand, call);
+  case ReductionName:
+    return readReduction(b, operand, access.reduction);
+  case IncludeSelf:
+    return readInteger(b, operand, "'include_self'", access.includeSelf);
+  case Accumulate: {
+    bool accumulate = false;
+    LogicalResult read = readInteger(b, operand, "'accumulate'", accumulate);
+    access.reduction = accumulate ? Reduction::Add : Reduction::None;
+    return read;
+  }
+  case Alpha: {
+    auto real = dyn_cast_or_null<FloatAttr>(getConstant(operand));
+    if (getInteger(getConstant(operand)) == 1 ||
+        (real && real.getValueAsDouble() == 1))
+      return success();
+    return b.refuse("'alpha' is not the constant 1");
+  }
+  case Ignored:
+    break;
+  }
+  return success();
+}
+
+/// Broadcasts the values of `index_put` to the shape that the indices select.
+static LogicalResult broadcastUpdates(Converter &b, AtenCall &call) {
+  auto data = cast<ShapedType>(call.data.getType()),
+       indices = cast<ShapedType>(call.indices.getType()),
+       updates = cast<ShapedType>(call.updates.getType());
+  FailureOr<Addressing> addressing =
+      call.access.form == Form::Rows
+          ? Addressing::forRows(data, indices, call.access.dim)
+          : Addressing::forNd(data, indices, updates, /*batchDims=*/0);
+  if (failed(addressing) || !updates.hasRank() ||
+      updates.getRank() > addressing->numLoops)
+    return b.refuse("the ranks are unknown or do not fit");
+
+  SmallVector<OpFoldResult> sizes =
+      getLoopSizes(b, *addressing, call.data, call.indices);
+  auto dims = llvm::to_vector(llvm::seq(
+      addressing->numLoops - updates.getRank(), addressing->numLoops));
+  // The other sizes stay the values' own, for the scatter to check.
+  for (auto [source, dim] : llvm::enumerate(dims))
+    if (updates.getDimSize(source) != 1)
+      sizes[dim] = tensor::getMixedSize(b, b.getLoc(), call.updates,
+                                        static_cast<int64_t>(source));
+  call.updates = buildBroadcast(b, call.updates, sizes, dims);
+  return success();
+}
+
+static FailureOr<Value> convertAten(Converter &b, const AtenOp &aten,
+                                    ShapedType resultType) {
+  if (b.op->getNumOperands() != aten.roles.size())
+    return b.refuse("expected " + Twine(aten.roles.size()) + " operands");
+  AtenCall call;
+  call.access.form = aten.form;
+  call.access.reduction = aten.reduction;
+  for (auto [role, operand] : llvm::zip_equal(aten.roles, b.op->getOperands()))
+    if (failed(readOperand(b, role, operand, call)))
+      return failure();
+
+  // These ops read an index of rank 0 as a list of one.
+  auto indicesType = cast<ShapedType>(call.indices.getType());
+  if (aten.form == Form::Rows && llvm::is_contained(aten.roles, Axis) &&
+      indicesType.hasRank() && indicesType.getRank() == 0)
+    call.indices = insertUnitDims(b, call.indices, 0);
+
+  if (!call.updates)
+    return buildGather(b, call.access, call.data, call.indices, resultType);
+  if (llvm::is_contained(aten.roles, IndexList) &&
+      failed(broadcastUpdates(b, call)))
+    return failure();
+  return buildScatter(b, call.access, call.data, call.indices, call.updates);
+}
+
+/// The ONNX scatter or gather that a `torch.operator` stands for, or nothing.
+static StringRef getOnnxName(Operation *op) {
+  auto name = op->getAttrOfType<StringAttr>("name");
+  return name && isOnnxScatterOrGather(name) ? name.getValue() : "";
+}
+
+static FailureOr<Value> convertOperator(Converter &b, ShapedType resultType) {
+  OnnxNode node{getOnnxName(b.op), {}, resultType, "torch.onnx."};
+  ValueRange inputs = b.op->getOperands();
+  while (!inputs.empty() && isNone(inputs.back()))
+    inputs = inputs.drop_back();
+  for (Value input : inputs)
+    if (failed(readTensor(b, input, node.inputs.emplace_back())))
+      return failure();
+  return convertOnnxNode(b, node);
+}
+
+static Replacements convertTorchOp(Converter &b) {
+  if (b.op->getNumResults() != 1)
+    return b.refuse("expected one result");
+  Type torchType = b.op->getResult(0).getType();
+  TensorType resultType = getBuiltinType(torchType);
+  if (!resultType)
+    return refuseTorchType(b, torchType);
+
+  const AtenOp *aten = findAtenOp(b.op->getName().getStringRef());
+  FailureOr<Value> result =
+      aten ? convertAten(b, *aten, resultType) : convertOperator(b, resultType);
+  if (failed(result))
+    return failure();
+  return SmallVector<Value>{fromBuiltinTensor(b, *result, torchType)};
+}
+
+namespace {
+struct ConvertTorchToScatter
+    : scatter::impl::ConvertTorchToScatterPassBase<ConvertTorchToScatter> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    for (Operation *op : findOps(getOperation(), [](StringRef name) {
+           return name == "torch.operator" || findAtenOp(name);
+         }))
+      if (findAtenOp(op->getName().getStringRef()) || !getOnnxName(op).empty())
+        (void)replaceOrRemark(op, convertTorchOp);
+    if (standalone)
+      convertTorchSignatures(getOperation());
+    removeUnusedTorchOps(getOperation());
+  }
+};
+} // namespace
