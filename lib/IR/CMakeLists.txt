@@ -6,6 +6,7 @@ add_scatter_library(ScatterIR
   KernelOps.cpp
   NamedOps.cpp
   ScatterDialect.cpp
+  ViewLayout.cpp
   ViewOps.cpp
 
   LINK ScatterReference)

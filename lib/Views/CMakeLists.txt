@@ -1,4 +1,5 @@
 add_scatter_library(ScatterViews
+  LowerViews.cpp
   Passes.cpp
 
   LINK ScatterIR)

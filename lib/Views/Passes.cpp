@@ -3,6 +3,8 @@
 
 #include "scatter/Views/Passes.h"
 
+#include "mlir/Pass/PassManager.h"
+
 using namespace mlir;
 using namespace mlir::scatter;
 
@@ -11,6 +13,8 @@ namespace {
 #include "scatter/Views/Passes.h.inc"
 } // namespace
 
-void scatter::buildLowerViewsPipeline(OpPassManager &pm) {}
+void scatter::buildLowerViewsPipeline(OpPassManager &pm) {
+  pm.addPass(createScatterLowerViews());
+}
 
 void scatter::registerViews() { registerScatterViewsPasses(); }

@@ -11,7 +11,7 @@ namespace mlir::scatter {
 #define GEN_PASS_DECL
 #include "scatter/Views/Passes.h.inc"
 
-/// Replaces the view ops by upstream ops and scatters.
+/// Replaces the view ops by upstream ops and `scatter.require`.
 void buildLowerViewsPipeline(OpPassManager &pm);
 
 /// Registers this library's passes and pipelines.

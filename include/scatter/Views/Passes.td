@@ -6,4 +6,18 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ScatterLowerViews : Pass<"scatter-lower-views"> {
+  let summary = "Replace the view ops by memref ops";
+  let description = [{
+    Each view becomes a `memref.reinterpret_cast`. What the types do not decide
+    is computed from the run-time sizes and strides, and checked by
+    `scatter.require`. Where `scatter.reshape` or `scatter.contiguous` must copy,
+    the buffer comes from `memref.alloc`, for buffer deallocation to free.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"
+  ];
+}
+
 #endif // SCATTER_VIEWS_PASSES_TD
