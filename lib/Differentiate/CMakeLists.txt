@@ -1,4 +1,12 @@
 add_scatter_library(ScatterDifferentiate
+  Access.cpp
+  Differentiate.cpp
+  GradientBuilder.cpp
+  IndexedRules.cpp
+  LinalgRules.cpp
   Passes.cpp
+  ReverseSweep.cpp
+  ScalarRules.cpp
+  TensorRules.cpp
 
   LINK ScatterIR)

@@ -4,6 +4,7 @@
 #ifndef SCATTER_DIFFERENTIATE_PASSES_H
 #define SCATTER_DIFFERENTIATE_PASSES_H
 
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 
 namespace mlir::scatter {

@@ -1,0 +1,98 @@
+//===- ReverseSweep.cpp - Reverse-mode differentiation of a block ---------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "ReverseSweep.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "scatter/IR/NamedOps.h"
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+bool scatter::isDifferentiable(Type type) {
+  return isa<FloatType, ComplexType>(getElementTypeOrSelf(type));
+}
+
+LogicalResult scatter::refuseToDifferentiate(Operation *op,
+                                             const Twine &reason) {
+  return op->emitError() << "cannot differentiate '" << op->getName()
+                         << "': " << reason;
+}
+
+ReverseSweep::ReverseSweep(GradientBuilder &builder,
+                           ArrayRef<Operation *> forward, ValueRange sources)
+    : builder(builder), forward(forward), active(llvm::from_range, sources) {
+  for (Operation *op : forward)
+    if (!op->hasAttr("scatter.detach") && usesActiveValue(op))
+      for (Value result : op->getResults())
+        if (isDifferentiable(result.getType()))
+          active.insert(result);
+}
+
+bool ReverseSweep::usesActiveValue(Operation *op) const {
+  return op
+      ->walk([&](Operation *nested) {
+        bool uses = llvm::any_of(nested->getOperands(),
+                                 [&](Value value) { return isActive(value); });
+        return uses ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+void ReverseSweep::accumulate(Value value, function_ref<Value()> build) {
+  if (!isActive(value))
+    return;
+  Value term = build();
+  if (!term)
+    return;
+  Value total = getCotangent(value);
+  if (!isa<TensorType>(value.getType())) {
+    cotangents[value] = total ? builder.add(total, term) : term;
+    return;
+  }
+  if (total)
+    term = builder.map({total, term},
+                       [&](ValueRange x) { return builder.add(x[0], x[1]); });
+  cotangents[value] = builder.castTo(value.getType(), term);
+}
+
+template <typename... Types>
+static bool involves(Operation *op) {
+  return llvm::any_of(op->getOperandTypes(), llvm::IsaPred<Types...>) ||
+         llvm::any_of(op->getResultTypes(), llvm::IsaPred<Types...>);
+}
+
+LogicalResult ReverseSweep::differentiate(Operation *op) {
+  if (involves<UnrankedTensorType>(op))
+    return refuseToDifferentiate(
+        op, "a tensor is unranked; run scatter-infer-shapes first");
+  if (isa<IndexedOpInterface, WindowOp>(op))
+    return differentiateIndexedOp(op, *this);
+  if (isa<linalg::LinalgOp>(op))
+    return differentiateLinalgOp(op, *this);
+  if (involves<ShapedType>(op))
+    return differentiateTensorOp(op, *this);
+  return differentiateScalarOp(op, *this);
+}
+
+LogicalResult ReverseSweep::run() {
+  for (Operation *op : llvm::reverse(forward)) {
+    // A value that passed through memory would lose its gradient unnoticed.
+    auto touchesMemory = [](Operation *nested) {
+      return involves<BaseMemRefType>(nested) ? WalkResult::interrupt()
+                                              : WalkResult::advance();
+    };
+    if (usesActiveValue(op) && op->walk(touchesMemory).wasInterrupted())
+      return refuseToDifferentiate(op, "gradients do not pass through memrefs");
+
+    if (llvm::none_of(op->getResults(), [&](Value result) {
+          return cotangents.contains(result);
+        }))
+      continue;
+    builder.setLoc(op->getLoc());
+    if (failed(differentiate(op)))
+      return failure();
+  }
+  return success();
+}
