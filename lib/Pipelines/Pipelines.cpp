@@ -3,7 +3,123 @@
 
 #include "scatter/Pipelines/Pipelines.h"
 
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Transforms/Passes.h"
+#include "scatter/Conversion/ForeignToScatter/Passes.h"
+#include "scatter/Conversion/ScatterToLLVM/Passes.h"
+#include "scatter/Conversion/ScatterToLinalg/Passes.h"
+#include "scatter/Conversion/ScatterToReference/Passes.h"
+#include "scatter/Conversion/ScatterToSCF/Passes.h"
+#include "scatter/Conversion/ScatterToVector/Passes.h"
+#include "scatter/Optimize/Passes.h"
+#include "scatter/Transforms/Passes.h"
+#include "scatter/Views/Passes.h"
+
 using namespace mlir;
 using namespace mlir::scatter;
 
-void scatter::registerPipelines() {}
+static void addCleanup(OpPassManager &pm) {
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createCSEPass());
+}
+
+static void addFrontEnd(OpPassManager &pm) {
+  pm.addPass(createConvertTensorToScatterPass());
+  buildLowerViewsPipeline(pm);
+}
+
+/// Lowers the copies and kernel ops that another path leaves on memrefs.
+static void addRemainingLoops(OpPassManager &pm) {
+  pm.addPass(createCopiesToMapsPass());
+  pm.addPass(createGenericToLoopsPass());
+}
+
+void scatter::buildNormalizePipeline(OpPassManager &pm,
+                                     const PipelineOptions &options) {
+  addFrontEnd(pm);
+  // The optimizer builds on promises, so it cannot run before they are tested.
+  if (options.optimize && !options.checkPromises)
+    buildOptimizePipeline(pm, options.remarks);
+  pm.addPass(createGeneralizePass({options.checkPromises}));
+  pm.addPass(createDropSignednessPass());
+}
+
+void scatter::buildKernelPipeline(OpPassManager &pm,
+                                  const PipelineOptions &options) {
+  buildNormalizePipeline(pm, options);
+  pm.addPass(createFusePass({options.remarks}));
+  // No CSE here: it would merge the fills that fusion gave each scatter.
+  buildBufferizePipeline(pm);
+  pm.addPass(createCopiesToMapsPass());
+}
+
+static void buildLinalg(OpPassManager &pm, const PipelineOptions &options) {
+  buildNormalizePipeline(pm, options);
+  buildToLinalgPipeline(pm);
+}
+
+static void buildLoops(OpPassManager &pm, const PipelineOptions &options) {
+  buildKernelPipeline(pm, options);
+  pm.addPass(createGenericToLoopsPass());
+  addCleanup(pm);
+}
+
+static void buildVector(OpPassManager &pm, const PipelineOptions &options) {
+  buildLoops(pm, options);
+}
+
+void scatter::buildTargetPipeline(OpPassManager &pm, CpuTarget target,
+                                  const PipelineOptions &options) {
+  switch (target) {
+  case CpuTarget::Reference:
+    addFrontEnd(pm);
+    buildToReferencePipeline(pm, options.checkPromises);
+    addRemainingLoops(pm);
+    break;
+  case CpuTarget::Linalg:
+    buildLinalg(pm, options);
+    buildUpstreamLoopsPipeline(pm);
+    addRemainingLoops(pm);
+    break;
+  case CpuTarget::Loops:
+    buildLoops(pm, options);
+    break;
+  case CpuTarget::Cpu:
+    buildVector(pm, options);
+    break;
+  }
+  buildLowerToLLVMPipeline(pm, options.statusErrors);
+}
+
+/// Registers a pipeline that stops short of LLVM. Its errors become `cf.assert`
+/// unless they are kept for a later lowering to a status.
+static void registerPartial(StringRef name, StringRef description,
+                            void (*build)(OpPassManager &,
+                                          const PipelineOptions &)) {
+  PassPipelineRegistration<PipelineOptions>(
+      name, description,
+      [build](OpPassManager &pm, const PipelineOptions &options) {
+        build(pm, options);
+        if (!options.statusErrors)
+          buildRequireToAssertPipeline(pm);
+      });
+}
+
+void scatter::registerPipelines() {
+  PassPipelineRegistration<PipelineOptions>(
+      "scatter-lower-to-kernels",
+      "Lower to fused scatter.generic ops on memrefs", buildKernelPipeline);
+  registerPartial("scatter-lower-to-linalg", "Lower to upstream ops on tensors",
+                  buildLinalg);
+  registerPartial("scatter-lower-to-loops",
+                  "Lower to plain SCF loops on memrefs", buildLoops);
+  registerPartial("scatter-lower-to-vector",
+                  "Lower to scheduled, vectorized loops on memrefs",
+                  buildVector);
+  PassPipelineRegistration<PipelineOptions>(
+      "scatter-lower-to-cpu",
+      "Lower to scheduled, vectorized code in the LLVM dialect",
+      [](OpPassManager &pm, const PipelineOptions &options) {
+        buildTargetPipeline(pm, CpuTarget::Cpu, options);
+      });
+}

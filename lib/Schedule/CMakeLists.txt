@@ -1,2 +1,5 @@
-add_library(ScatterSchedule INTERFACE)
-target_link_libraries(ScatterSchedule INTERFACE ScatterIR)
+add_scatter_library(ScatterSchedule
+  Legality.cpp
+  LoopRoles.cpp
+
+  LINK ScatterConversionCommon)

@@ -1,4 +1,12 @@
 add_scatter_library(ScatterTransforms
+  Bufferize.cpp
+  DropSignedness.cpp
+  Fuse/Fuse.cpp
+  Generalize/Buffers.cpp
+  Generalize/Generalize.cpp
+  Generalize/Reductions.cpp
+  Generalize/Requirements.cpp
+  Generalize/Walk.cpp
   Passes.cpp
 
-  LINK ScatterIR)
+  LINK ScatterConversionCommon)

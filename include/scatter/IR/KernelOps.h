@@ -13,6 +13,9 @@
 
 namespace mlir::scatter {
 class YieldOp;
+
+/// Whether `scatter.generic` can write elements of this type.
+bool isValueType(Type type);
 } // namespace mlir::scatter
 
 #define GET_OP_CLASSES

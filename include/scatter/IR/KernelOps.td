@@ -34,7 +34,8 @@ def Scatter_GenericOp : Scatter_Op<"generic", [
     ```
 
     A bound loop must be no longer than its dimension, and a key must be in
-    range; with `drop`, a point with a key out of range is skipped instead.
+    range; with `drop`, a point with a key out of range is skipped instead,
+    and its value is never computed.
     Integers are signless, and `is_unsigned` selects the unsigned `div`, `min` and
     `max`. `mean` is not a combiner. On memrefs, the body must not read the
     destination, except that a map may read the element it is about to write.
@@ -135,7 +136,8 @@ def Scatter_SortOp : Scatter_Op<"sort", [
     ```
   }];
   let arguments = (ins Scatter_Indices:$indices, Scatter_ShapedOf<I32>:$starts,
-                       Scatter_ShapedOf<I32>:$order, UnitAttr:$if_profitable);
+                       Scatter_ShapedOf<I32>:$order, UnitAttr:$is_unsigned,
+                       UnitAttr:$if_profitable);
   let results = (outs Variadic<AnyRankedTensor>:$results);
   let assemblyFormat = [{
     $indices `into` $starts `,` $order attr-dict

@@ -11,6 +11,9 @@ namespace mlir::scatter {
 #define GEN_PASS_DECL
 #include "scatter/Transforms/Passes.h.inc"
 
+/// One-shot bufferization that spares the arguments, and deallocation.
+void buildBufferizePipeline(OpPassManager &pm);
+
 /// Registers this library's passes and pipelines.
 void registerTransforms();
 

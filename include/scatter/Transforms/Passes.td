@@ -6,4 +6,74 @@
 
 include "mlir/Pass/PassBase.td"
 
+def GeneralizePass : Pass<"scatter-generalize"> {
+  let summary = "Rewrite the named ops into the normal form";
+  let description = [{
+    Each named op becomes its run-time shape checks, a `scatter.check` and one or
+    more `scatter.generic` ops on tensors. A `mean`, for example, is a scatter
+    that counts, a scatter that sums and a map that divides.
+
+    An op on memrefs is wrapped in tensors that bufferize back in place. Unless
+    an input provably cannot overlap the destination, or one of them is a
+    function argument marked `llvm.noalias`, the overlap is tested at run time
+    and the input is copied if need be.
+  }];
+  let options = [
+    Option<"checkPromises", "check-promises", "bool", "false",
+           "Verify `unique`, `sorted` and `bounds assume` at run time">
+  ];
+  let dependentDialects = [
+    "arith::ArithDialect", "bufferization::BufferizationDialect",
+    "complex::ComplexDialect", "memref::MemRefDialect", "scf::SCFDialect",
+    "tensor::TensorDialect"
+  ];
+}
+
+def DropSignednessPass : Pass<"scatter-drop-signedness"> {
+  let summary = "Make every integer type signless";
+  let description = [{
+    `arith` works on signless integers only. This pass turns `ui8`, `si32` and
+    the like into signless types everywhere, function signatures included, and
+    removes the casts between them. Ops of the normal form keep what they need
+    as `is_unsigned`. Named ops do not, so generalize them first.
+  }];
+}
+
+def FusePass : Pass<"scatter-fuse"> {
+  let summary = "Fuse producers and epilogues into `scatter.generic`";
+  let description = [{
+    Element-wise and simple reducing `linalg` ops first become `scatter.generic`.
+    A map is then inlined into the ops that read it, if it is cheap or if that
+    computes each element only once. A map that produces a scatter's destination
+    moves next to it, and a map that consumes its result is put in place, so that
+    a back end can run all three in one pass. Scatters on one index share their
+    check and their sort.
+  }];
+  let options = [
+    Option<"remarks", "remarks", "bool", "false",
+           "Say what was fused into each scatter">
+  ];
+  let dependentDialects = [
+    "affine::AffineDialect", "arith::ArithDialect", "tensor::TensorDialect"
+  ];
+}
+
+def ProtectArgumentsPass : Pass<"scatter-protect-arguments"> {
+  let summary = "Keep bufferization from writing into tensor arguments";
+  let description = [{
+    Marks the tensor arguments of public functions `bufferization.writable =
+    false`. An argument that is already marked `true` may be updated in place.
+  }];
+  let dependentDialects = ["bufferization::BufferizationDialect"];
+}
+
+def CopiesToMapsPass : Pass<"scatter-copies-to-maps"> {
+  let summary = "Rewrite `memref.copy` as a `scatter.generic` map";
+  let description = [{
+    Back ends then schedule a copy like any other op, and can fuse the copy of a
+    destination with the updates that land in it.
+  }];
+  let dependentDialects = ["memref::MemRefDialect", "ScatterDialect"];
+}
+
 #endif // SCATTER_TRANSFORMS_PASSES_TD

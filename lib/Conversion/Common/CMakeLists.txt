@@ -1,2 +1,8 @@
-add_library(ScatterConversionCommon INTERFACE)
-target_link_libraries(ScatterConversionCommon INTERFACE ScatterIR)
+add_scatter_library(ScatterConversionCommon
+  Body.cpp
+  Check.cpp
+  Combine.cpp
+  Emit.cpp
+  Sort.cpp
+
+  LINK ScatterIR)

@@ -1,4 +1,5 @@
 add_scatter_library(ScatterToSCF
   Passes.cpp
+  ScatterToSCF.cpp
 
   LINK ScatterConversionCommon)

@@ -6,4 +6,16 @@
 
 include "mlir/Pass/PassBase.td"
 
+def GenericToLoopsPass : Pass<"scatter-generic-to-loops"> {
+  let summary = "Lower the normal form on memrefs to scalar SCF loops";
+  let description = [{
+    Turns each `scatter.generic`, `scatter.check` and `scatter.sort` into one
+    sequential loop nest. `scatter.require` remains.
+  }];
+  let dependentDialects = [
+    "arith::ArithDialect", "complex::ComplexDialect", "memref::MemRefDialect",
+    "scf::SCFDialect"
+  ];
+}
+
 #endif // SCATTER_CONVERSION_SCATTERTOSCF_PASSES_TD

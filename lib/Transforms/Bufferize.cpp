@@ -1,0 +1,77 @@
+//===- Bufferize.cpp - From tensors to buffers ----------------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "scatter/Conversion/Common/Emit.h"
+#include "scatter/Transforms/Passes.h"
+
+namespace mlir::scatter {
+#define GEN_PASS_DEF_COPIESTOMAPSPASS
+#define GEN_PASS_DEF_PROTECTARGUMENTSPASS
+#include "scatter/Transforms/Passes.h.inc"
+} // namespace mlir::scatter
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+namespace {
+struct ProtectArgumentsPass
+    : scatter::impl::ProtectArgumentsPassBase<ProtectArgumentsPass> {
+  void runOnOperation() final {
+    StringRef name = bufferization::BufferizationDialect::kWritableAttrName;
+    getOperation()->walk([&](func::FuncOp function) {
+      if (!function.isPublic() || function.isExternal())
+        return;
+      for (auto [number, type] : llvm::enumerate(function.getArgumentTypes()))
+        if (isa<TensorType>(type) && !function.getArgAttr(number, name))
+          function.setArgAttr(number, name,
+                              BoolAttr::get(&getContext(), false));
+    });
+  }
+};
+
+struct CopiesToMapsPass
+    : scatter::impl::CopiesToMapsPassBase<CopiesToMapsPass> {
+  void runOnOperation() final {
+    auto isSupported = [](Type type) {
+      auto buffer = dyn_cast<MemRefType>(type);
+      return buffer && buffer.isStrided() &&
+             isValueType(buffer.getElementType());
+    };
+    getOperation()->walk([&](memref::CopyOp copy) {
+      if (!llvm::all_of(copy->getOperandTypes(), isSupported))
+        return;
+      Emitter e(copy);
+      e.map(copy.getTarget(),
+            [&](ValueRange at) { return e.read(copy.getSource(), at); });
+      copy.erase();
+    });
+  }
+};
+} // namespace
+
+void scatter::buildBufferizePipeline(OpPassManager &pm) {
+  pm.addPass(createProtectArgumentsPass());
+  pm.addPass(bufferization::createEmptyTensorToAllocTensorPass());
+  bufferization::OneShotBufferizePassOptions options;
+  options.bufferizeFunctionBoundaries = true;
+  options.allowReturnAllocsFromLoops = true;
+  options.functionBoundaryTypeConversion =
+      bufferization::LayoutMapOption::IdentityLayoutMap;
+  pm.addPass(bufferization::createOneShotBufferizePass(options));
+  // An in-place slice write leaves a copy between two equal subviews.
+  pm.addPass(createCSEPass());
+  pm.addPass(createCanonicalizerPass());
+  bufferization::buildBufferDeallocationPipeline(
+      pm, bufferization::BufferDeallocationPipelineOptions());
+  pm.addPass(createConvertBufferizationToMemRefPass());
+  pm.addNestedPass<func::FuncOp>(
+      bufferization::createOptimizeAllocationLivenessPass());
+}
