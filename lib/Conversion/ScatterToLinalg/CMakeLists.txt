@@ -1,4 +1,5 @@
 add_scatter_library(ScatterToLinalg
+  GenericToLinalg.cpp
   Passes.cpp
 
-  LINK ScatterConversionCommon)
+  LINK ScatterConversionCommon ScatterTransforms)

@@ -3,6 +3,11 @@
 
 #include "scatter/Conversion/ScatterToLinalg/Passes.h"
 
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "scatter/Transforms/Passes.h"
+
 using namespace mlir;
 using namespace mlir::scatter;
 
@@ -11,8 +16,15 @@ namespace {
 #include "scatter/Conversion/ScatterToLinalg/Passes.h.inc"
 } // namespace
 
-void scatter::buildToLinalgPipeline(OpPassManager &pm) {}
+void scatter::buildToLinalgPipeline(OpPassManager &pm) {
+  pm.addPass(createGenericToLinalgPass());
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createCSEPass());
+}
 
-void scatter::buildUpstreamLoopsPipeline(OpPassManager &pm) {}
+void scatter::buildUpstreamLoopsPipeline(OpPassManager &pm) {
+  buildBufferizePipeline(pm);
+  pm.addPass(createConvertLinalgToLoopsPass());
+}
 
 void scatter::registerToLinalg() { registerScatterToLinalgPasses(); }

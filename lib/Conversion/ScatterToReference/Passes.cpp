@@ -3,6 +3,10 @@
 
 #include "scatter/Conversion/ScatterToReference/Passes.h"
 
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "scatter/Transforms/Passes.h"
+
 using namespace mlir;
 using namespace mlir::scatter;
 
@@ -11,6 +15,11 @@ namespace {
 #include "scatter/Conversion/ScatterToReference/Passes.h.inc"
 } // namespace
 
-void scatter::buildToReferencePipeline(OpPassManager &pm, bool checkPromises) {}
+void scatter::buildToReferencePipeline(OpPassManager &pm, bool checkPromises) {
+  pm.addPass(createConvertScatterToReferencePass({checkPromises}));
+  pm.addPass(createDropSignednessPass());
+  buildBufferizePipeline(pm);
+  pm.addPass(createConvertLinalgToLoopsPass());
+}
 
 void scatter::registerToReference() { registerScatterToReferencePasses(); }
