@@ -151,12 +151,15 @@ class GraphImporter:
         finally:
             self.scope, self.builder.location, self.builder.stem = outer
 
-    def _convert_subgraph(self, graph: onnx.GraphProto, inputs: Sequence[Value]) -> list[Value]:
+    def _convert_subgraph(self, graph: onnx.GraphProto, inputs: Sequence[Value], opset: int = 0) -> list[Value]:
         if len(graph.input) != len(inputs):
             raise ModelError(f"expected {len(inputs)} inputs in a subgraph, not {len(graph.input)}")
-        return self.convert_graph(
-            graph, {i.name: v for i, v in zip(graph.input, inputs, strict=True)}
-        )
+        given = {info.name: value for info, value in zip(graph.input, inputs, strict=True)}
+        outer, self.opset = self.opset, opset or self.opset
+        try:
+            return self.convert_graph(graph, given)
+        finally:
+            self.opset = outer
 
     def convert_node(self, proto: onnx.NodeProto) -> None:
         self.builder.location = node_label(proto)

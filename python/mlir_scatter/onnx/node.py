@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -24,8 +24,14 @@ class TensorList:
 
 
 Value: TypeAlias = Tensor | TensorList
-#: Converts a subgraph in the current scope, given the values of its inputs.
-GraphConverter: TypeAlias = Callable[[onnx.GraphProto, Sequence[Value]], list[Value]]
+
+
+class GraphConverter(Protocol):
+    """Converts a subgraph in the current scope, by default at the model's opset."""
+
+    def __call__(
+        self, graph: onnx.GraphProto, inputs: Sequence[Value], opset: int = 0
+    ) -> list[Value]: ...
 
 
 def node_label(proto: onnx.NodeProto) -> str:
@@ -69,6 +75,7 @@ class Node:
         convert_graph: GraphConverter,
     ) -> None:
         self.proto = proto
+        self.schema = schema
         self.op = str(proto.op_type)
         #: The opset that introduced this form of the op.
         self.version = int(schema.since_version)

@@ -5,12 +5,14 @@ from . import (  # noqa: F401
     arithmetic,
     control,
     creation,
+    functions,
     indexed,
     matmul,
     reductions,
     sequential,
     shapes,
     slicing,
+    windows,
 )
 from .table import CONVERTERS
 

@@ -157,9 +157,14 @@ def extract_slice(
     if tensor.tracked is not None and starts and counts and steps:
         window = (slice(a, a + n * s, s) for a, n, s in zip(starts, counts, steps, strict=True))
         return known_tensor(tensor.tracked[tuple(window)], tensor.element)
-    if 0 in shape:
+    if _is_empty_window(tensor, offsets, shape):
         return builder.empty(tensor.element, shape)
     return _slice(builder, tensor, offsets, shape, strides)
+
+
+def _is_empty_window(tensor: Tensor, offsets: Shape, shape: Shape) -> bool:
+    """Upstream's verifier rejects a slice that starts at the end, though it holds nothing."""
+    return 0 in shape or 1 in map(sizes.at_most, tensor.shape, offsets)
 
 
 def _slice(builder: Builder, tensor: Tensor, offsets: Shape, shape: Shape, steps: Shape) -> Tensor:
@@ -170,7 +175,7 @@ def _slice(builder: Builder, tensor: Tensor, offsets: Shape, shape: Shape, steps
 
 def insert_slice(builder: Builder, part: Tensor, tensor: Tensor, offsets: Shape) -> Tensor:
     """The tensor with a block replaced, which the caller keeps in range."""
-    if 0 in part.shape:
+    if _is_empty_window(tensor, offsets, part.shape):
         return tensor
     window = " ".join(builder.mixed(items) for items in (offsets, part.shape, (1,) * part.rank))
     text = f"tensor.insert_slice {builder.use(part)} into {builder.use(tensor)}{window}"

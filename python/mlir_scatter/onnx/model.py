@@ -1,0 +1,188 @@
+"""A compiled ONNX model."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import onnx
+
+import mlir_scatter
+
+from .emit.types import TRACKED_ELEMENTS, Array
+from .errors import NotStaticError
+from .graphs import names_read
+from .importer import ImportedModel, InputType, Specialization, declared_type, import_graph
+
+_KEPT_VARIANTS = 32
+#: For each kind of element, the kinds of Python number that may stand for it.
+_LITERAL_KINDS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
+
+
+class ModelInputs:
+    """The inputs that a model declares, and the check of arrays against them."""
+
+    def __init__(self, graph: onnx.GraphProto) -> None:
+        self.defaults = frozenset(initializer.name for initializer in graph.initializer)
+        self.types = {info.name: declared_type(info) for info in graph.input}
+        self.required = [name for name in self.types if name not in self.defaults]
+
+    def check(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        if not isinstance(inputs, Mapping):
+            raise TypeError(f"expected a dict of inputs by name, but got {type(inputs).__name__}")
+        unknown = [name for name in inputs if name not in self.types]
+        missing = [name for name in self.required if name not in inputs]
+        if unknown or missing:
+            faults = [f"the model has no input {name!r}" for name in unknown]
+            faults += [f"input '{name}' is missing" for name in missing]
+            takes = ", ".join(f"{name}: {self.types[name]}" for name in self.required)
+            raise ValueError(f"{'; '.join(faults)} (the model takes {takes or 'no inputs'})")
+        arrays = {name: as_input(name, value, self.types[name]) for name, value in inputs.items()}
+        symbols: dict[str, tuple[int, str]] = {}
+        for name, array in arrays.items():
+            for dim, size in zip(self.types[name].dims or (), array.shape, strict=False):
+                if isinstance(dim, str) and symbols.setdefault(dim, (size, name))[0] != size:
+                    first_size, first = symbols[dim]
+                    raise ValueError(
+                        f"dimension '{dim}' is {first_size} in input '{first}', "
+                        f"but {size} in input '{name}'"
+                    )
+        return arrays
+
+
+def as_input(name: str, value: Any, declared: InputType) -> Array:
+    """The value as an array of the declared type. Only Python numbers and lists are converted."""
+    dtype = declared.element.dtype
+    if isinstance(value, np.ndarray | np.generic):
+        array = np.asarray(value)
+    elif hasattr(value, "__dlpack__"):
+        array = np.from_dlpack(value)
+    else:
+        array = np.asarray(value)
+        if array.size == 0 or array.dtype.kind in _LITERAL_KINDS[declared.element.kind]:
+            array = np.array(value, dtype)
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder())
+    if array.dtype == np.dtype("V2") and dtype.name == "bfloat16":  # As .npz files store it.
+        array = array.view(dtype)
+    if array.dtype != dtype:
+        raise TypeError(f"expected input '{name}' of type {dtype}, but got {array.dtype}")
+    dims = declared.dims
+    if dims is not None and (
+        len(dims) != array.ndim
+        or any(isinstance(d, int) and d != size for d, size in zip(dims, array.shape, strict=True))
+    ):
+        expected = str(declared).removeprefix(str(dtype))
+        raise ValueError(f"expected input '{name}' of shape {expected}, but got {list(array.shape)}")
+    return array
+
+
+def _inputs_behind(graph: onnx.GraphProto, value: str | None) -> set[str] | None:
+    """The names whose elements ``value`` is computed from, or None if it lies in a subgraph."""
+    producers = {name: node for node in graph.node for name in node.output}
+    if value not in producers and all(info.name != value for info in graph.input):
+        return set() if value is None else None
+    seen: set[str] = set()
+    pending = [str(value)]
+    while pending:
+        name = pending.pop()
+        if name not in seen:
+            seen.add(name)
+            if name in producers and producers[name].op_type not in ("Shape", "Size"):
+                pending += names_read(producers[name])
+    return seen
+
+
+def import_for_inputs(
+    model: onnx.ModelProto, arrays: Mapping[str, Array], *, weights_as_arguments: bool = True
+) -> tuple[ImportedModel, list[str]]:
+    """Import for these shapes, and for the values of the inputs that decide a rank or an axis.
+
+    Also returns the names of those inputs.
+    """
+    shapes = {name: array.shape for name, array in arrays.items()}
+    values: dict[str, Array] = {}
+    while True:
+        try:
+            fixed = Specialization(shapes, values, frozenset(arrays))
+            return import_graph(model, fixed, weights_as_arguments=weights_as_arguments), [*values]
+        except NotStaticError as error:
+            behind = _inputs_behind(model.graph, error.value)
+            more = {
+                name: array.copy()
+                for name, array in arrays.items()
+                if (behind is None or name in behind)
+                and name not in values
+                and array.size <= TRACKED_ELEMENTS
+            }
+            if not more:
+                raise
+            values.update(more)
+
+
+class _Function:
+    def __init__(self, imported: ImportedModel, compiler: Callable[[str], Any]) -> None:
+        self._inputs, self._outputs = imported.inputs, imported.outputs
+        self._weights = imported.weights
+        self._call = compiler(imported.text)
+
+    def __call__(self, arrays: Mapping[str, Array]) -> dict[str, Array]:
+        results = self._call(*[arrays[name] for name in self._inputs], *self._weights)
+        if len(self._outputs) == 1:
+            return {self._outputs[0]: results}
+        return dict(zip(self._outputs, results, strict=True))
+
+
+class CompiledModel:
+    """A model that is ready to run. One function serves all sizes of its symbolic dimensions.
+
+    Where a rank or an axis depends on the inputs, the model is compiled for the inputs that
+    it is given instead, when it first meets them.
+    """
+
+    def __init__(self, model: onnx.ModelProto, target: str = "cpu", **options: Any) -> None:
+        self._model = model
+        self._inputs = ModelInputs(model.graph)
+        self._compiler = lambda text: mlir_scatter.compile(text, target=target, **options)
+        self._variants: OrderedDict[Hashable, _Function] = OrderedDict()
+        self._fixed_inputs: set[str] = set()
+        self._lock = threading.Lock()
+        self._general: _Function | None = None
+        self.input_names = list(self._inputs.required)
+        self.output_names = [output.name for output in model.graph.output]
+        try:
+            imported = import_graph(model, weights_as_arguments=True)
+        except NotStaticError:
+            return
+        self._general = _Function(imported, self._compiler)
+
+    def run(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        """Run on arrays by input name, and return new arrays by output name.
+
+        Raises ``ValueError`` for a wrong name or shape, ``TypeError`` for a wrong type, and
+        ``IndexError``, with the name of the node, for an index out of range.
+        """
+        arrays = self._inputs.check(inputs)
+        if self._general and len(arrays) == len(self.input_names):
+            return self._general(arrays)
+        return self._variant(arrays)(arrays)
+
+    def _key(self, arrays: Mapping[str, Array]) -> Hashable:
+        return frozenset(
+            (name, array.shape, array.tobytes() if name in self._fixed_inputs else None)
+            for name, array in arrays.items()
+        )
+
+    def _variant(self, arrays: Mapping[str, Array]) -> _Function:
+        with self._lock:
+            if self._key(arrays) not in self._variants:
+                imported, fixed = import_for_inputs(self._model, arrays)
+                self._fixed_inputs.update(fixed)
+                self._variants[self._key(arrays)] = _Function(imported, self._compiler)
+                if len(self._variants) > _KEPT_VARIANTS:
+                    self._variants.popitem(last=False)
+            self._variants.move_to_end(self._key(arrays))
+            return self._variants[self._key(arrays)]
