@@ -71,7 +71,9 @@ class Backend(base.Backend):
             [node],
             "node",
             [
-                helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+                helper.make_tensor_value_info(
+                    name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape
+                )
                 for name, x in arrays.items()
             ],
             [helper.make_empty_tensor_value_info(name) for name in node.output if name],

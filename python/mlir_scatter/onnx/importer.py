@@ -12,7 +12,7 @@ import onnx
 
 from .converters import CONVERTERS
 from .emit import layout, sizes
-from .emit.builder import Builder, dimension
+from .emit.builder import UNKNOWN, Builder, dimension
 from .emit.types import Array, Element, Tensor, known_tensor
 from .errors import ModelError, NotStaticError, UnsupportedError
 from .graphs import DEFAULT_DOMAINS, all_nodes, default_opset, ordered_nodes
@@ -115,9 +115,8 @@ class GraphImporter:
         """Make an argument. Dimensions with one symbol get one size, and a check of that."""
         if declared.dims is None:
             raise NotStaticError(f"the model does not declare the rank of input '{name}'")
-        unknown = sizes.make_atom("unknown")
         blank = Tensor(
-            declared.element, tuple(d if isinstance(d, int) else unknown for d in declared.dims)
+            declared.element, tuple(d if isinstance(d, int) else UNKNOWN for d in declared.dims)
         )
         value = self.builder.argument(name, blank.public_type)
         own = tuple(
@@ -151,7 +150,9 @@ class GraphImporter:
         finally:
             self.scope, self.builder.location, self.builder.stem = outer
 
-    def _convert_subgraph(self, graph: onnx.GraphProto, inputs: Sequence[Value], opset: int = 0) -> list[Value]:
+    def _convert_subgraph(
+        self, graph: onnx.GraphProto, inputs: Sequence[Value], opset: int = 0
+    ) -> list[Value]:
         if len(graph.input) != len(inputs):
             raise ModelError(f"expected {len(inputs)} inputs in a subgraph, not {len(graph.input)}")
         given = {info.name: value for info, value in zip(graph.input, inputs, strict=True)}

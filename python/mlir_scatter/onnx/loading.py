@@ -35,12 +35,21 @@ def load_model(source: ModelSource) -> onnx.ModelProto:
         return _parse(source, "the data")
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"expected a path or an onnx.ModelProto, but got {type(source).__name__}")
-    path = Path(source)
-    model = _parse(path.read_bytes(), f"'{path}'")
-    for tensor in stored_tensors(model):
-        if tensor.data_location == TensorProto.EXTERNAL:
-            _load_external_data(tensor, path)
+    model = read_model(Path(source))
+    load_external_data(model, Path(source))
     return model
+
+
+def read_model(path: Path) -> onnx.ModelProto:
+    return _parse(path.read_bytes(), f"'{path}'")
+
+
+def load_external_data(model: onnx.ModelProto, path: Path) -> bool:
+    """Read the tensors that lie in files beside the model, and say whether there were any."""
+    external = [t for t in stored_tensors(model) if t.data_location == TensorProto.EXTERNAL]
+    for tensor in external:
+        _load_tensor(tensor, path)
+    return bool(external)
 
 
 def inline_functions(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -104,7 +113,7 @@ def stored_tensors(model: onnx.ModelProto) -> Iterator[TensorProto]:
             yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))
 
 
-def _load_external_data(tensor: TensorProto, model_path: Path) -> None:
+def _load_tensor(tensor: TensorProto, model_path: Path) -> None:
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location = entries.get("location", "")
     subject = f"the external data of tensor '{tensor.name}', '{location}',"

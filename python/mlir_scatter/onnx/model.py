@@ -76,7 +76,9 @@ def as_input(name: str, value: Any, declared: InputType) -> Array:
         or any(isinstance(d, int) and d != size for d, size in zip(dims, array.shape, strict=True))
     ):
         expected = str(declared).removeprefix(str(dtype))
-        raise ValueError(f"expected input '{name}' of shape {expected}, but got {list(array.shape)}")
+        raise ValueError(
+            f"expected input '{name}' of shape {expected}, but got {list(array.shape)}"
+        )
     return array
 
 

@@ -9,6 +9,8 @@ from . import (  # noqa: F401
     indexed,
     matmul,
     reductions,
+    resize,
+    sequences,
     sequential,
     shapes,
     slicing,

@@ -1,18 +1,19 @@
-"""Identity, If, and sequences whose length is known at import."""
+"""Ops that pass values on: Identity, If and Loop."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-import numpy as np
+from collections.abc import Sequence
 
 from ..emit import kernels, layout, sizes
-from ..emit.builder import Block, dimension
-from ..emit.types import BOOL, I64, Tensor, known_tensor
+from ..emit.builder import UNKNOWN, Block, Builder, with_own_sizes
+from ..emit.scalars import Scalar, scalar
+from ..emit.types import BOOL, I64, INDEX, Tensor, known_tensor
 from ..errors import ModelError, ModelTypeError, NotStaticError, UnsupportedError
-from ..node import Node, TensorList, Value
-from .slicing import split_tensor
+from ..node import Node, Value
 from .table import converts
+
+#: A loop with a constant number of steps, up to this many, is written out.
+_UNROLLED_STEPS = 64
 
 
 @converts("Identity")
@@ -33,6 +34,28 @@ def dropout(node: Node) -> list[Tensor]:
     return [node[0], kernels.fill(node.builder, 1, element, node[0].shape)]
 
 
+def _common_type(a: Tensor, b: Tensor, decider: str) -> Tensor:
+    """A type for either tensor. ``decider`` names the value that chooses between them."""
+    if a.element != b.element:
+        raise ModelTypeError(f"one value is both {a.element.dtype} and {b.element.dtype}")
+    if a.rank != b.rank:
+        raise NotStaticError(f"one value has both rank {a.rank} and rank {b.rank}", decider)
+    shape = tuple(x if x == y else UNKNOWN for x, y in zip(a.shape, b.shape, strict=True))
+    return Tensor(a.element, shape)
+
+
+def _as_types(builder: Builder, values: Sequence[Tensor], types: Sequence[Tensor]) -> list[str]:
+    pairs = zip(values, types, strict=True)
+    return [builder.use(layout.refine(builder, value, type_.shape)) for value, type_ in pairs]
+
+
+def _only_tensors(values: Sequence[Value | None], decider: str) -> list[Tensor]:
+    tensors = [value for value in values if isinstance(value, Tensor)]
+    if len(tensors) < len(values):
+        raise NotStaticError("the length of a sequence is not known before the run", decider)
+    return tensors
+
+
 def _convert_branch(node: Node, name: str) -> tuple[Block, list[Tensor]]:
     try:
         with node.builder.block(Block()) as block:
@@ -42,115 +65,118 @@ def _convert_branch(node: Node, name: str) -> tuple[Block, list[Tensor]]:
     except ModelError as error:
         # The branch may be one that these shapes never take.
         raise NotStaticError(f"{name}: {error}", node.proto.input[0]) from None
-    tensors = [result for result in results if isinstance(result, Tensor)]
-    if len(tensors) < len(results):
-        raise node.not_static(0)
-    if len(tensors) != len(node.proto.output):
-        raise ModelError(f"{name} has {len(tensors)} outputs, not {len(node.proto.output)}")
-    return block, tensors
+    if len(results) != len(node.proto.output):
+        raise ModelError(f"{name} has {len(results)} outputs, not {len(node.proto.output)}")
+    return block, _only_tensors(results, node.proto.input[0])
 
 
 @converts("If")
-def if_(node: Node) -> list[Value]:
+def if_(node: Node) -> Sequence[Value]:
     builder = node.builder
     condition = kernels.single(builder, node[0])
     if (constant := node[0].constant) is not None:
         branch = "then_branch" if constant.all() else "else_branch"
         return node.convert_graph(node.attribute(branch), [])
     branches = [_convert_branch(node, name) for name in ("then_branch", "else_branch")]
-    merged = []
-    unknown = sizes.make_atom("unknown")
-    for a, b in zip(branches[0][1], branches[1][1], strict=True):
-        if a.element != b.element:
-            raise ModelTypeError(f"the branches yield {a.element.dtype} and {b.element.dtype}")
-        if a.rank != b.rank:
-            message = f"the branches yield ranks {a.rank} and {b.rank}"
-            raise NotStaticError(message, node.proto.input[0])
-        shape = tuple(x if x == y else unknown for x, y in zip(a.shape, b.shape, strict=True))
-        merged.append(Tensor(a.element, shape))
+    (taken, if_true), (skipped, if_false) = branches
+    merged = [
+        _common_type(a, b, node.proto.input[0]) for a, b in zip(if_true, if_false, strict=True)
+    ]
     types = ", ".join(tensor.type for tensor in merged)
     for block, results in branches:
         with builder.block(block):
-            pairs = zip(results, merged, strict=True)
-            names = [builder.use(layout.refine(builder, own, full.shape)) for own, full in pairs]
-            builder.statement(f"scf.yield {', '.join(names)} : {types}")
-    text = f"scf.if {condition.name} -> ({types}) {branches[0][0].text} else {branches[1][0].text}"
-    outputs: list[Value] = []
-    for name, tensor in zip(builder.results(text, len(merged)), merged, strict=True):
-        shape = tuple(
-            dimension(name, tensor.type, axis) if size == unknown else size
-            for axis, size in enumerate(tensor.shape)
-        )
-        outputs.append(replace(tensor, name=name, shape=shape))
-    return outputs
+            builder.statement(
+                f"scf.yield {', '.join(_as_types(builder, results, merged))} : {types}"
+            )
+    text = f"scf.if {condition.name} -> ({types}) {taken.text} else {skipped.text}"
+    return list(map(with_own_sizes, merged, builder.results(text, len(merged))))
 
 
-def _items(node: Node) -> tuple[Tensor, ...]:
-    if not isinstance(node.values[0], TensorList):
-        raise ModelTypeError("input 0 must be a sequence")
-    return node.values[0].items
+def _step(node: Node, counter: Tensor, carried: Sequence[Value]) -> tuple[Tensor, list[Value]]:
+    """One step of a loop: whether to go on, then the carried values and the scanned ones."""
+    inputs = [counter, known_tensor(True), *carried]
+    proceed, *results = node.convert_graph(node.attribute("body"), inputs) or [counter]
+    if not isinstance(proceed, Tensor) or proceed.element != BOOL or len(results) < len(carried):
+        raise ModelError(f"the body must yield a condition and {len(carried)} carried values")
+    # Without a condition at the start, the op ignores the body's.
+    return proceed if node.optional(1) else known_tensor(True), results
 
 
-def _position(node: Node, input_: int, limit: int) -> int:
-    length = len(_items(node))
-    position, *rest = node.constants(input_) or [length]
-    if rest or not -length <= position < limit:
-        raise ModelError(f"position {position} is out of range for a sequence of {length}")
-    return position
+def _stacked(builder: Builder, tensor: Tensor) -> Tensor:
+    return layout.reshape(builder, tensor, (1, *tensor.shape))
 
 
-@converts("SequenceConstruct", "SequenceEmpty")
-def sequence_construct(node: Node) -> TensorList:
-    return TensorList(tuple(node.tensors))
+def _is_true(condition: Tensor | None) -> bool:
+    return condition is None or (condition.constant is not None and bool(condition.constant.all()))
 
 
-@converts("SequenceLength")
-def sequence_length(node: Node) -> Tensor:
-    return known_tensor(np.array(len(_items(node))), I64)
+def _unrolled(node: Node, carried: list[Value], steps: int) -> list[Value] | None:
+    """The loop as straight code, unless the body may end it early."""
+    builder, count, scans = node.builder, len(carried), []
+    with builder.block(Block()) as block:
+        for counter in range(steps):
+            proceed, results = _step(node, known_tensor(counter, I64), carried)
+            if not _is_true(proceed):
+                return None
+            carried = results[:count]
+            scans.append([_stacked(builder, x) for x in _only_tensors(results[count:], "")])
+    for line in block.lines:
+        builder.statement(line)
+    return [*carried, *(layout.concatenate(builder, rows, 0) for rows in zip(*scans, strict=True))]
 
 
-@converts("SequenceAt")
-def sequence_at(node: Node) -> Tensor:
-    return _items(node)[_position(node, 1, len(_items(node)))]
+def _loop_types(node: Node, initial: list[Tensor]) -> list[Tensor]:
+    """The types of the carried and the scanned values, which hold at every step."""
+    builder, decider, types = node.builder, node.proto.input[0], initial
+    previous: list[Tensor] = []
+    while True:
+        with builder.block(Block()):
+            state = [with_own_sizes(type_, builder.fresh("trial")) for type_ in types]
+            counter = Tensor(I64, (), builder.fresh("trial"))
+            results = _only_tensors(_step(node, counter, state)[1], decider)
+        merged = [_common_type(a, b, decider) for a, b in zip(types, results, strict=False)]
+        scans = results[len(types) :]
+        if [x.shape for x in merged] != [x.shape for x in types]:
+            types, previous = merged, []
+        elif len(previous) < len(scans):
+            previous = scans  # A size that is computed in the body differs from trial to trial.
+        elif [x.shape for x in scans] != [x.shape for x in previous]:
+            raise NotStaticError("the shape of a scan output is not known before the loop", decider)
+        else:
+            return [*merged, *(Tensor(x.element, (UNKNOWN, *x.shape)) for x in scans)]
 
 
-@converts("SequenceInsert")
-def sequence_insert(node: Node) -> TensorList:
-    items = list(_items(node))
-    if items and items[0].element != node[1].element:
-        raise ModelTypeError(f"the sequence holds {items[0].element.dtype}")
-    items.insert(_position(node, 2, len(items) + 1), node[1])
-    return TensorList(tuple(items))
-
-
-@converts("SplitToSequence")
-def split_to_sequence(node: Node) -> TensorList:
-    builder, data, split = node.builder, node[0], node.optional(1)
-    axis = node.axis(data.rank)
-    size = data.shape[axis]
-    if split and split.rank:
-        return TensorList(tuple(split_tensor(builder, data, axis, node.sizes(1) or [])))
-    (length,) = node.constants(1) or [1]
-    if not isinstance(size, int):
-        raise NotStaticError("the length of the sequence is not known before the run")
-    if length < 1:
-        raise ModelError(f"cannot split into parts of length {length}")
-    parts = split_tensor(
-        builder, data, axis, [min(length, size - i) for i in range(0, size, length)]
-    )
-    if not split and not node.integer("keepdims"):
-        parts = [layout.reshape(builder, p, p.shape[:axis] + p.shape[axis + 1 :]) for p in parts]
-    return TensorList(tuple(parts))
-
-
-@converts("ConcatFromSequence")
-def concat_from_sequence(node: Node) -> Tensor:
-    builder, parts, stack = node.builder, _items(node), bool(node.integer("new_axis"))
-    if not parts:
-        raise ModelError("the sequence is empty")
-    axis = node.axis(parts[0].rank + stack)
-    if stack:
-        parts = tuple(
-            layout.reshape(builder, p, (*p.shape[:axis], 1, *p.shape[axis:])) for p in parts
-        )
-    return layout.concatenate(builder, parts, axis)
+@converts("Loop")
+def loop(node: Node) -> Sequence[Value]:
+    builder, decider = node.builder, node.proto.input[0]
+    limit = node.size(0) if node.optional(0) else int(I64.limits[1])
+    carried = [value or node[i] for i, value in enumerate(node.values) if i >= 2]
+    steps = limit if isinstance(limit, int) and _is_true(node.optional(1)) else 0
+    if 0 < steps <= _UNROLLED_STEPS and (outputs := _unrolled(node, carried, steps)):
+        return outputs
+    initial = _only_tensors(carried, decider)
+    types, count = _loop_types(node, initial), len(initial)
+    initial += [builder.empty(x.element, (0, *x.shape[1:])) for x in types[count:]]
+    first = kernels.single(builder, node.optional(1) or known_tensor(True))
+    operands = [builder.index(0), first.name, *_as_types(builder, initial, types)]
+    signature = ["index", "i1", *(tensor.type for tensor in types)]
+    listed = ", ".join(signature)
+    before, after = ([builder.fresh("state") for _ in signature] for _ in range(2))
+    with builder.block() as test:
+        go = (Scalar(builder, before[0], INDEX) < limit) & Scalar(builder, before[1], BOOL)
+        builder.statement(f"scf.condition({go.name}) {', '.join(before)} : {listed}")
+    with builder.block(Block()) as body:
+        builder.statement(f"^bb0({', '.join(map('{}: {}'.format, after, signature))}):")
+        counter = sizes.make_atom("value", (), (after[0], "index"), low=0)
+        state = list(map(with_own_sizes, types, after[2:]))
+        proceed, values = _step(node, known_tensor(counter, I64), state[:count])
+        results = _only_tensors(values, decider)
+        for position in range(count, len(types)):
+            rows = [state[position], _stacked(builder, results[position])]
+            results[position] = layout.concatenate(builder, rows, 0)
+        going = [scalar(builder, counter + 1).name, kernels.single(builder, proceed).name]
+        yielded = ", ".join(going + _as_types(builder, results, types))
+        builder.statement(f"scf.yield {yielded} : {listed}")
+    bindings = ", ".join(map("{} = {}".format, before, operands))
+    text = f"scf.while ({bindings}) : ({listed}) -> ({listed}) {test.text} do {body.text}"
+    return list(map(with_own_sizes, types, builder.results(text, len(signature))[2:]))

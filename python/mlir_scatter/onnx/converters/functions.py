@@ -44,12 +44,16 @@ def _definition(node: Node) -> onnx.FunctionProto:
 )
 def function(node: Node) -> list[Value]:
     definition = _definition(node)
-    given = {name: value for name, value in zip(definition.input, node.values, strict=False) if value}
+    given = {
+        name: value for name, value in zip(definition.input, node.values, strict=False) if value
+    }
     absent = set(definition.input) - set(given)
     graph = onnx.GraphProto(node=definition.node)
     graph.input.extend(onnx.ValueInfoProto(name=name) for name in given)
     # An output that the node does not ask for may not be computed.
-    outputs = [name if node.wants(i) else next(iter(given)) for i, name in enumerate(definition.output)]
+    outputs = [
+        name if node.wants(i) else next(iter(given)) for i, name in enumerate(definition.output)
+    ]
     graph.output.extend(onnx.ValueInfoProto(name=name) for name in outputs)
     defaults = [a.default_value for a in node.schema.attributes.values() if a.default_value.type]
     attributes = {attribute.name: attribute for attribute in [*defaults, *node.proto.attribute]}

@@ -357,3 +357,16 @@ def _static_text(part: Size | Shape | str) -> str:
 def dimension(name: str, type_text: str, axis: int) -> Expression:
     """The size of a dimension of an SSA value, about which nothing else is known."""
     return sizes.make_atom("dim", (axis,), (name, type_text), low=0)
+
+
+#: Stands for a size in a tensor that so far is only a type.
+UNKNOWN = sizes.make_atom("unknown")
+
+
+def with_own_sizes(type_: Tensor, name: str) -> Tensor:
+    """The SSA value of this type, whose unknown sizes are read from itself."""
+    shape = tuple(
+        dimension(name, type_.type, axis) if size == UNKNOWN else size
+        for axis, size in enumerate(type_.shape)
+    )
+    return Tensor(type_.element, shape, name)

@@ -1,0 +1,37 @@
+"""Writes a model so that a failure leaves the old file as it was."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import onnx
+from onnx import external_data_helper
+
+from .._files import replacing
+from .loading import stored_tensors
+
+_PROTOBUF_LIMIT = 2**31 - 2**26
+_INLINE_BYTES = 1024
+_ALIGNMENT = 64
+
+
+def needs_external_data(model: onnx.ModelProto) -> bool:
+    return sum(len(tensor.raw_data) for tensor in stored_tensors(model)) > _PROTOBUF_LIMIT
+
+
+def save_model(model: onnx.ModelProto, path: Path, *, external_data: bool = False) -> None:
+    """With ``external_data``, large tensors move from ``model`` to the file ``path.data``."""
+    with ExitStack() as files:
+        model_file = files.enter_context(replacing(path))
+        if external_data or needs_external_data(model):
+            location = f"{path.name}.data"
+            data_file = files.enter_context(replacing(path.with_name(location)))
+            for tensor in stored_tensors(model):
+                if len(data := tensor.raw_data) > _INLINE_BYTES:
+                    data_file.write(bytes(-data_file.tell() % _ALIGNMENT))
+                    offset = data_file.tell()
+                    external_data_helper.set_external_data(tensor, location, offset, len(data))
+                    data_file.write(data)
+                    tensor.ClearField("raw_data")
+        model_file.write(model.SerializeToString())

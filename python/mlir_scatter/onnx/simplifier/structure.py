@@ -1,0 +1,250 @@
+"""Asks the optimizer what a scatter's indices are.
+
+The scatter and the nodes that compute its indices are imported as a small function, a probe,
+on which ``scatter-describe-indices`` runs. Its answer is read back in terms of the model's sizes.
+"""
+
+from __future__ import annotations
+
+import functools
+import json
+import math
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import onnx
+
+import mlir_scatter
+
+from ..emit import sizes
+from ..emit.builder import Builder, dimension
+from ..emit.sizes import Atom, Expression, Shape, Size
+from ..emit.types import I64, Array, Element, Tensor
+from ..importer import GraphImporter, is_supported
+from .inference import OUTER, ShapeInference
+
+#: An expression as the pass prints it: a number, None, or a list that starts with an operator.
+Term: TypeAlias = Any
+
+#: Through these ops the probe follows indices that depend on the inputs' values.
+_LAYOUT_OPS = frozenset(
+    {"Concat", "Expand", "Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
+)
+#: The optimizer cannot see through these, even where they work on constants.
+_OPAQUE_OPS = frozenset({"If", "NonZero", "TopK"})
+
+
+class KeepError(Exception):
+    """The reason why a scatter stays."""
+
+
+@dataclass(frozen=True)
+class Stripe:
+    """The positions ``offset + stride * i``, for ``i`` in a loop or only for 0."""
+
+    offset: Size
+    loop: int | None
+    stride: int
+
+
+@dataclass(frozen=True)
+class Access:
+    """How the scatter addresses one dimension of its data."""
+
+    index: Term
+    loops: frozenset[int]
+    stripe: Stripe | None
+    whole: bool
+
+
+@dataclass(frozen=True)
+class Structure:
+    """The scatter as loops over its updates, in row-major order."""
+
+    summary: str
+    loops: Shape
+    dims: tuple[Access, ...]
+    #: For each argument of the probe, the size that it carries or the ONNX value that it is.
+    arguments: tuple[Expression | str, ...]
+
+    def read(self, term: Term) -> tuple[str, list[Term]] | None:
+        """The ONNX value and the position, if the term is just an element of one."""
+        match term:
+            case ["element", int(argument), *position]:
+                return str(self.arguments[argument]), position
+        return None
+
+
+class _ProbeBuilder(Builder):
+    """Takes the model's sizes and run-time values as arguments."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.meanings: list[Expression | str] = []
+        self._carriers: dict[Atom, str] = {}
+
+    def _atom(self, atom: Atom) -> str:
+        if atom.op != "broadcast" and not (atom.source and atom.source[0].startswith(OUTER)):
+            return super()._atom(atom)
+        # A tensor's dimension tells the optimizer that the number is not negative.
+        type_text = "tensor<?xi1>" if atom.low >= 0 else "index"
+        if atom not in self._carriers:
+            self._carriers[atom] = self.argument("size", type_text)
+            self.meanings.append(Expression((((atom,), 1),)))
+        name = self._carriers[atom]
+        return self.index(dimension(name, type_text, 0)) if atom.low >= 0 else name
+
+    def leaf(self, name: str, element: Element, shape: Shape) -> Tensor:
+        """An argument, sliced so that the optimizer sees how its sizes relate to others."""
+        whole = Tensor(element, shape)
+        whole = self.from_public(self.argument(name, whole.public_type), element, shape)
+        self.meanings.append(name)
+        if all(isinstance(size, int) for size in shape):
+            return whole
+        window = " ".join(map(self.mixed, ([0] * len(shape), shape, [1] * len(shape))))
+        text = f"tensor.extract_slice {whole.name}{window} : {whole.type} to"
+        return self.tensor(text, element, shape)
+
+
+class _Probe:
+    def __init__(self, inference: ShapeInference, producers: Mapping[str, onnx.NodeProto]) -> None:
+        self._inference, self._producers = inference, producers
+        self.builder = _ProbeBuilder()
+        self.importer = GraphImporter(self.builder, inference.opset)
+
+    def _producer_to_follow(self, name: str) -> onnx.NodeProto | None:
+        node = self._producers.get(name)
+        if node is None or not is_supported(node) or node.op_type in _OPAQUE_OPS:
+            return None
+        if not all(self._inference.tensor(source) for source in node.input if source):
+            return None
+        return node if name in self._inference.from_shapes or node.op_type in _LAYOUT_OPS else None
+
+    def define(self, root: str) -> Tensor:
+        """Import the nodes behind a value, as far back as they can tell anything."""
+        scope, pending = self.importer.scope, [root]
+        while pending:
+            name = pending.pop()
+            if name in scope:
+                continue
+            tensor = self._inference.tensor(name)
+            assert tensor is not None
+            if tensor.known is not None:
+                scope[name] = replace(tensor, name=None)
+            elif tensor.element == I64 and tensor.shape in ((), (1,)):
+                scope[name] = self._inference.as_size(tensor)
+            elif (node := self._producer_to_follow(name)) is None:
+                scope[name] = self.builder.leaf(name, tensor.element, tensor.shape)
+            elif missing := [source for source in node.input if source and source not in scope]:
+                pending += [name, *missing]
+            else:
+                self.importer.convert_node(node)
+        result = scope[root]
+        assert isinstance(result, Tensor)
+        return result
+
+
+def analyze(
+    scatter: onnx.NodeProto,
+    data: Tensor,
+    updates: Shape,
+    inference: ShapeInference,
+    producers: Mapping[str, onnx.NodeProto],
+) -> Structure:
+    probe = _Probe(inference, producers)
+    node = onnx.NodeProto(op_type=scatter.op_type, name=scatter.name, output=["#result"])
+    node.attribute.extend(scatter.attribute)
+    node.input.extend(["#data", scatter.input[1], "#updates"])
+    probe.define(scatter.input[1])
+    for name, shape in (("#data", data.shape), ("#updates", updates)):
+        probe.importer.scope[name] = probe.builder.leaf(name, data.element, shape)
+    probe.importer.convert_node(node)
+    remarks = mlir_scatter.run_passes(probe.builder.finish([]), "scatter-describe-indices").remarks
+    answer = json.loads(remarks[-1].message)
+    if answer is None:
+        raise KeepError("the shapes of its operands do not fit")
+    arguments = tuple(probe.builder.meanings)
+    loops: list[Size] = []
+    for size, parts in zip(updates, answer["loops"], strict=True):
+        loops += [size] if len(parts) == 1 else [evaluate(part, arguments) for part in parts]
+    dims = tuple(
+        Access(dim["index"], frozenset(dim["loops"]), _stripe(dim, arguments), dim["whole"])
+        for dim in answer["dims"]
+    )
+    return Structure(answer["summary"], tuple(loops), dims, arguments)
+
+
+def _stripe(dim: dict[str, Any], arguments: tuple[Expression | str, ...]) -> Stripe | None:
+    if (stripe := dim["stripe"]) is None:
+        return None
+    try:
+        return Stripe(evaluate(stripe["offset"], arguments), stripe["loop"], stripe["stride"])
+    except KeepError:
+        return None
+
+
+def _floor_divide(a: Size, b: Size) -> Size:
+    """For a positive divisor."""
+    return sizes.divide(sizes.select(sizes.less(a, 0), a - b + 1, a), b)
+
+
+_OPERATORS: dict[str, Callable[..., Size]] = {
+    "sum": lambda *terms: sum(terms),
+    "product": lambda *factors: math.prod(factors),
+    "min": lambda *terms: functools.reduce(sizes.minimum, terms),
+    "max": lambda *terms: functools.reduce(sizes.maximum, terms),
+    "floordiv": _floor_divide,
+    "mod": lambda a, b: a - _floor_divide(a, b) * b,
+    "eq": sizes.equal,
+    "slt": sizes.less,
+    "arith.addi": operator.add,
+    "arith.subi": operator.sub,
+    "arith.muli": operator.mul,
+    "arith.divsi": sizes.divide,
+    "arith.andi": sizes.both,
+    "arith.ori": sizes.either,
+    "arith.xori": lambda a, b: sizes.negate(sizes.equal(a, b)),
+    "arith.select": sizes.select,
+}
+#: The same ops also work on the bits of integers, which is not what these functions compute.
+_ON_CONDITIONS = ("arith.andi", "arith.ori", "arith.xori")
+
+
+def evaluate(
+    term: Term, arguments: tuple[Expression | str, ...], counters: Mapping[int, int] | None = None
+) -> Size:
+    """A term as a size of the model, at the given values of the loops."""
+    match term:
+        case int():
+            return term
+        case ["loop", int(loop)] if counters and loop in counters:
+            return counters[loop]
+        case ["size" | "scalar", int(argument), *_]:
+            if isinstance(size := arguments[argument], Expression):
+                return size
+        case ["element", {"shape": shape, "values": values}, *position]:
+            offset: Size = 0
+            for length, index in zip(shape, position, strict=True):
+                offset = offset * length + evaluate(index, arguments, counters)
+            if isinstance(offset, int):
+                return int(values[offset])
+        case [str(op), *terms] if op in _OPERATORS:
+            operands = [evaluate(operand, arguments, counters) for operand in terms]
+            ranges = map(sizes.bounds, operands)
+            if op not in _ON_CONDITIONS or all(low >= 0 and high <= 1 for low, high in ranges):
+                return _OPERATORS[op](*operands)
+    raise KeepError("its indices are computed at run time")
+
+
+def tabulate(term: Term, structure: Structure, loops: Mapping[int, int]) -> Array:
+    """The constant values of a term over loops of the given sizes, in row-major order."""
+    values = [
+        evaluate(term, structure.arguments, dict(zip(loops, position, strict=True)))
+        for position in np.ndindex(*loops.values())
+    ]
+    if not all(isinstance(value, int) for value in values):
+        raise KeepError("its indices depend on sizes, but are not evenly spaced")
+    return np.array(values, np.int64)
