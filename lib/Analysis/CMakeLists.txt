@@ -1,2 +1,11 @@
-add_library(ScatterAnalysis INTERFACE)
-target_link_libraries(ScatterAnalysis INTERFACE ScatterIR)
+add_scatter_library(ScatterAnalysis
+  ConstantTables.cpp
+  Elements.cpp
+  Expr.cpp
+  ExprBuilder.cpp
+  IndexStructure.cpp
+  Prover.cpp
+  Scalars.cpp
+  Sizes.cpp
+
+  LINK ScatterIR)

@@ -1,10 +1,14 @@
 add_scatter_library(ScatterIR
   Addressing.cpp
   Canonicalize.cpp
+  CanonicalizeConstants.cpp
+  CanonicalizeLayout.cpp
   CheckOps.cpp
   Checks.cpp
+  ConstantFolding.cpp
   KernelOps.cpp
   NamedOps.cpp
+  Rewriting.cpp
   ScatterDialect.cpp
   ViewLayout.cpp
   ViewOps.cpp

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "scatter/IR/Rewriting.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -62,9 +63,8 @@ TypedValue<ShapedType> scatter::getOperand(IndexedOpInterface op,
   return which == DimRef::Indices ? op.getIndices() : op.getValues();
 }
 
-/// Whether the constraint holds, or nothing if a size is dynamic.
-static std::optional<bool> evaluate(IndexedOpInterface op,
-                                    DimConstraint constraint) {
+std::optional<bool> scatter::evaluateConstraint(IndexedOpInterface op,
+                                                DimConstraint constraint) {
   auto getSize = [&](DimRef ref) {
     return getOperand(op, ref.operand).getType().getDimSize(ref.dim);
   };
@@ -79,7 +79,7 @@ static LogicalResult verifyShapes(IndexedOpInterface op,
   ShapedType data = op.getData().getType(), values = op.getValues().getType(),
              indices = op.getIndices().getType();
   auto isBroken = [&](DimConstraint constraint) {
-    return evaluate(op, constraint) == false;
+    return evaluateConstraint(op, constraint) == false;
   };
   for (DimConstraint constraint : addressing.getIndicesConstraints())
     if (isBroken(constraint))
@@ -115,7 +115,7 @@ bool scatter::hasProvenShapes(IndexedOpInterface op) {
                               op.getData().getType().hasStaticShape()))
       return false;
   auto holds = [&](DimConstraint constraint) {
-    return evaluate(op, constraint) == true;
+    return evaluateConstraint(op, constraint) == true;
   };
   return llvm::all_of(addressing->getIndicesConstraints(), holds) &&
          llvm::all_of(addressing->getValuesConstraints(), holds);
@@ -220,11 +220,7 @@ bool scatter::mayRaiseIndexError(IndexedOpInterface op) {
 }
 
 bool scatter::mayRaiseError(IndexedOpInterface op) {
-  auto scatter = dyn_cast<ScatterOpInterface>(*op);
-  if (scatter && scatter.getReduction() == Reduction::Div &&
-      getElementTypeOrSelf(op.getData()).isIntOrIndex())
-    return true;
-  return mayRaiseIndexError(op) || !hasProvenShapes(op);
+  return mayDivideByZero(op) || mayRaiseIndexError(op) || !hasProvenShapes(op);
 }
 
 static void addEffects(Operation *op, bool readsInits, bool mayRaise,

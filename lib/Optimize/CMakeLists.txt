@@ -1,4 +1,12 @@
 add_scatter_library(ScatterOptimize
+  Emit.cpp
+  FewerKeys.cpp
+  InferShapes.cpp
+  MergeReductions.cpp
   Passes.cpp
+  RecoverStructure.cpp
+  Restructuring.cpp
+  Slices.cpp
+  Sweep.cpp
 
   LINK ScatterAnalysis)
