@@ -3,6 +3,10 @@
 
 #include "scatter/Conversion/ScatterToGPU/Passes.h"
 
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
 using namespace mlir;
 using namespace mlir::scatter;
 
@@ -10,5 +14,13 @@ namespace {
 #define GEN_PASS_REGISTRATION
 #include "scatter/Conversion/ScatterToGPU/Passes.h.inc"
 } // namespace
+
+void scatter::buildToGPUPipeline(OpPassManager &pm) {
+  pm.addPass(createConvertLinalgToParallelLoopsPass());
+  pm.addPass(createGenericToGPUPass());
+  pm.addPass(createOutlineKernelsPass());
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createCSEPass());
+}
 
 void scatter::registerToGPU() { registerScatterToGPUPasses(); }

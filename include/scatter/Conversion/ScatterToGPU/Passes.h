@@ -4,12 +4,17 @@
 #ifndef SCATTER_CONVERSION_SCATTERTOGPU_PASSES_H
 #define SCATTER_CONVERSION_SCATTERTOGPU_PASSES_H
 
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 
 namespace mlir::scatter {
 
 #define GEN_PASS_DECL
 #include "scatter/Conversion/ScatterToGPU/Passes.h.inc"
+
+/// Takes what `buildKernelPipeline` leaves to `gpu.module` and
+/// `gpu.launch_func`. Errors remain `scatter.require`.
+void buildToGPUPipeline(OpPassManager &pm);
 
 /// Registers this library's passes and pipelines.
 void registerToGPU();
