@@ -1,4 +1,9 @@
 add_scatter_library(ScatterToLLVM
+  Errors.cpp
+  ExpandBuffersAndVectors.cpp
+  ExpandFloats.cpp
+  FinalizeToLLVM.cpp
   Passes.cpp
+  Tasks.cpp
 
   LINK ScatterIR)

@@ -1,0 +1,104 @@
+//===- ExpandBuffersAndVectors.cpp - Down to the ops that LLVM has --------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
+#include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "scatter/Conversion/ScatterToLLVM/Passes.h"
+
+namespace mlir::scatter {
+#define GEN_PASS_DEF_EXPANDBUFFERSANDVECTORSPASS
+#include "scatter/Conversion/ScatterToLLVM/Passes.h.inc"
+} // namespace mlir::scatter
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+/// Upstream would call `memrefCopy`, from the library of `mlir-runner`.
+static LogicalResult expandStridedCopy(memref::CopyOp op,
+                                       PatternRewriter &rewriter) {
+  auto source = dyn_cast<MemRefType>(op.getSource().getType());
+  auto target = dyn_cast<MemRefType>(op.getTarget().getType());
+  if (!source || !target)
+    return rewriter.notifyMatchFailure(op, "the rank is unknown");
+  if (source.getLayout().isIdentity() && target.getLayout().isIdentity())
+    return rewriter.notifyMatchFailure(op, "this is a memcpy");
+  rewriter.replaceOpWithNewOp<linalg::CopyOp>(op, op.getSource(),
+                                              op.getTarget());
+  return success();
+}
+
+/// Compares lanes in 32 bits, but clamps the bound first, which may need 64.
+static LogicalResult expandCreateMask(vector::CreateMaskOp op,
+                                      PatternRewriter &rewriter) {
+  VectorType type = op.getType();
+  if (type.getRank() != 1 || type.isScalable())
+    return rewriter.notifyMatchFailure(op, "not a fixed 1-D mask");
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  auto lanes = static_cast<int32_t>(type.getNumElements());
+  Value bound = arith::MaxSIOp::create(b, op.getOperand(0),
+                                       arith::ConstantIndexOp::create(b, 0));
+  bound = arith::MinSIOp::create(b, bound,
+                                 arith::ConstantIndexOp::create(b, lanes));
+  bound = arith::IndexCastOp::create(b, b.getI32Type(), bound);
+  Value steps = arith::ConstantOp::create(
+      b, b.getI32VectorAttr(llvm::to_vector(llvm::seq(lanes))));
+  rewriter.replaceOpWithNewOp<arith::CmpIOp>(
+      op, arith::CmpIPredicate::slt, steps,
+      vector::BroadcastOp::create(b, steps.getType(), bound));
+  return success();
+}
+
+static void populateVectorPatterns(RewritePatternSet &patterns) {
+  using namespace mlir::vector;
+  patterns.add(expandCreateMask, /*benefit=*/2);
+  populateVectorBitCastLoweringPatterns(patterns);
+  populateVectorBroadcastLoweringPatterns(patterns);
+  populateVectorContractLoweringPatterns(patterns, VectorContractLowering::Dot);
+  populateVectorGatherLoweringPatterns(patterns);
+  populateVectorInsertExtractStridedSliceTransforms(patterns);
+  populateVectorInterleaveLoweringPatterns(patterns);
+  populateVectorMaskMaterializationPatterns(patterns,
+                                            /*force32BitVectorIndices=*/false);
+  populateVectorMaskOpLoweringPatterns(patterns);
+  populateVectorMultiReductionLoweringPatterns(
+      patterns, VectorMultiReductionLowering::InnerReduction);
+  populateVectorRankReducingFMAPattern(patterns);
+  populateVectorShapeCastLoweringPatterns(patterns);
+  populateVectorStepLoweringPatterns(patterns);
+  populateVectorToSCFConversionPatterns(
+      patterns, VectorTransferToSCFOptions().enableFullUnroll());
+  populateVectorTransferLoweringPatterns(patterns, /*maxTransferRank=*/1);
+  populateVectorTransferPermutationMapLoweringPatterns(patterns);
+  populateVectorTransposeLoweringPatterns(patterns,
+                                          VectorTransposeLowering::EltWise);
+}
+
+namespace {
+struct ExpandBuffersAndVectorsPass
+    : scatter::impl::ExpandBuffersAndVectorsPassBase<
+          ExpandBuffersAndVectorsPass> {
+  void runOnOperation() override {
+    RewritePatternSet patterns(&getContext());
+    patterns.add(expandStridedCopy);
+    memref::populateExpandOpsPatterns(patterns);
+    memref::populateExpandReallocPatterns(patterns);
+    memref::populateExpandStridedMetadataPatterns(patterns);
+    populateVectorPatterns(patterns);
+    // What fails to expand is reported by the final conversion.
+    (void)applyPatternsGreedily(
+        getOperation(), std::move(patterns),
+        GreedyRewriteConfig().setRegionSimplificationLevel(
+            GreedySimplifyRegionLevel::Disabled));
+  }
+};
+} // namespace

@@ -1,0 +1,161 @@
+//===- FinalizeToLLVM.cpp - The last conversion ---------------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "Tasks.h"
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/LLVMCommon/Pattern.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scatter/Conversion/ScatterToLLVM/Passes.h"
+
+namespace mlir::scatter {
+#define GEN_PASS_DEF_FINALIZETOLLVMPASS
+#include "scatter/Conversion/ScatterToLLVM/Passes.h.inc"
+} // namespace mlir::scatter
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+constexpr int64_t kRuntimeAlignment = 64;
+
+namespace {
+struct AllocLowering : ConvertOpToLLVMPattern<memref::AllocOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult
+  matchAndRewrite(memref::AllocOp op, OpAdaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    MemRefType type = op.getType();
+    if (!isConvertibleAndHasIdentityMaps(type) || type.getMemorySpace() ||
+        op.getAlignment().value_or(0) > kRuntimeAlignment)
+      return op.emitOpError()
+             << "needs the identity layout, the default memory space and an "
+                "alignment of at most "
+             << kRuntimeAlignment;
+    FailureOr<LLVM::LLVMFuncOp> allocate = LLVM::lookupOrCreateFn(
+        rewriter, op->getParentOfType<ModuleOp>(), "scatter_rt_alloc",
+        {getIndexType(), getIndexType()}, getPtrType(), /*isVarArg=*/true);
+    if (failed(allocate))
+      return failure();
+    allocate->setResultAttr(0, LLVM::LLVMDialect::getNoAliasAttrName(),
+                            rewriter.getUnitAttr());
+    allocate->setResultAttr(0, LLVM::LLVMDialect::getAlignAttrName(),
+                            rewriter.getI64IntegerAttr(kRuntimeAlignment));
+
+    Location loc = op.getLoc();
+    SmallVector<Value> sizes, strides;
+    Value unused;
+    getMemRefDescriptorSizes(loc, type, adaptor.getDynamicSizes(), rewriter,
+                             sizes, strides, unused, /*sizeInBytes=*/false);
+    SmallVector<Value> operands{
+        getSizeInBytes(loc, type.getElementType(), rewriter),
+        createIndexAttrConstant(rewriter, loc, getIndexType(), type.getRank())};
+    llvm::append_range(operands, sizes);
+    Value data =
+        LLVM::CallOp::create(rewriter, loc, *allocate, operands).getResult();
+    rewriter.replaceOp(op,
+                       Value(createMemRefDescriptor(loc, type, data, data,
+                                                    sizes, strides, rewriter)));
+    return success();
+  }
+};
+
+struct DeallocLowering : ConvertOpToLLVMPattern<memref::DeallocOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult
+  matchAndRewrite(memref::DeallocOp op, OpAdaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    if (!isa<MemRefType>(op.getMemref().getType()))
+      return op.emitOpError("needs a ranked buffer");
+    FailureOr<LLVM::LLVMFuncOp> release =
+        LLVM::lookupOrCreateFn(rewriter, op->getParentOfType<ModuleOp>(),
+                               "scatter_rt_free", getPtrType(), getVoidType());
+    if (failed(release))
+      return failure();
+    Value data = MemRefDescriptor(adaptor.getMemref())
+                     .allocatedPtr(rewriter, op.getLoc());
+    rewriter.replaceOpWithNewOp<LLVM::CallOp>(op, *release, data);
+    return success();
+  }
+};
+} // namespace
+
+static void populatePatterns(LLVMTypeConverter &converter,
+                             RewritePatternSet &patterns) {
+  populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns);
+  // Upstream's patterns for these two must not serve even as a fallback.
+  llvm::erase_if(patterns.getNativePatterns(), [](const auto &pattern) {
+    StringRef root = pattern->getRootKind()->getStringRef();
+    return root == memref::AllocOp::getOperationName() ||
+           root == memref::DeallocOp::getOperationName();
+  });
+  patterns.add<AllocLowering, DeallocLowering>(converter);
+
+  arith::populateArithToLLVMConversionPatterns(converter, patterns);
+  arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+  cf::populateAssertToLLVMConversionPattern(converter, patterns);
+  cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+  index::populateIndexToLLVMConversionPatterns(converter, patterns);
+  populateComplexToLLVMConversionPatterns(converter, patterns);
+  populateFuncToLLVMConversionPatterns(converter, patterns);
+  populateMathToLLVMConversionPatterns(converter, patterns,
+                                       /*approximateLog1p=*/false);
+  populateMathToLibmConversionPatterns(patterns, /*benefit=*/0);
+  populateVectorToLLVMConversionPatterns(converter, patterns);
+  ub::populateUBToLLVMConversionPatterns(converter, patterns);
+}
+
+/// Upstream marks address arithmetic as unsigned.
+static void allowNegativeStrides(ModuleOp module) {
+  module.walk([](Operation *op) {
+    if (auto address = dyn_cast<LLVM::GEPOp>(op))
+      address.setNoWrapFlags(
+          bitEnumClear(address.getNoWrapFlags(), LLVM::GEPNoWrapFlags::nuw));
+    else if (auto arithmetic =
+                 dyn_cast<LLVM::IntegerOverflowFlagsInterface>(op))
+      arithmetic.setOverflowFlags(bitEnumClear(
+          arithmetic.getOverflowFlags(), LLVM::IntegerOverflowFlags::nuw));
+  });
+}
+
+namespace {
+struct FinalizeToLLVMPass
+    : scatter::impl::FinalizeToLLVMPassBase<FinalizeToLLVMPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    LLVMTypeConverter converter(&getContext());
+    converter.addConversion([](BFloat16Type type) {
+      return IntegerType::get(type.getContext(), type.getWidth());
+    });
+    RewritePatternSet patterns(&getContext());
+    populatePatterns(converter, patterns);
+    LLVMConversionTarget target(getContext());
+    if (failed(applyPartialConversion(module, target, std::move(patterns))))
+      return signalPassFailure();
+
+    SmallVector<UnrealizedConversionCastOp> casts;
+    module.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
+    reconcileUnrealizedCasts(casts);
+    allowNegativeStrides(module);
+    if (failed(launchTasksOnRuntime(module)))
+      signalPassFailure();
+  }
+};
+} // namespace
