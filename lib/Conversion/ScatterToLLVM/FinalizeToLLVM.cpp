@@ -142,7 +142,7 @@ struct FinalizeToLLVMPass
     ModuleOp module = getOperation();
     LLVMTypeConverter converter(&getContext());
     converter.addConversion([](BFloat16Type type) {
-      return IntegerType::get(type.getContext(), type.getWidth());
+      return IntegerType::get(type.getContext(), 16);
     });
     RewritePatternSet patterns(&getContext());
     populatePatterns(converter, patterns);

@@ -1,0 +1,81 @@
+//===- Compiler.h - From MLIR text to machine code --------------*- C++ -*-===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#ifndef SCATTER_JIT_COMPILER_H
+#define SCATTER_JIT_COMPILER_H
+
+#include "scatter/JIT/Signature.h"
+#include "llvm/Support/Error.h"
+
+namespace mlir::scatter {
+
+/// The first error in a program, with the class of mistake that it reports.
+class CompileError : public llvm::ErrorInfo<CompileError> {
+public:
+  enum class Kind : uint8_t { Value, Index, Type, ZeroDivision, Memory, Crash };
+  static char ID;
+
+  CompileError(Kind kind, std::string text)
+      : kind(kind), text(std::move(text)) {}
+  void log(llvm::raw_ostream &os) const override { os << text; }
+  std::error_code convertToErrorCode() const override {
+    return llvm::inconvertibleErrorCode();
+  }
+  Kind getKind() const { return kind; }
+
+private:
+  Kind kind;
+  std::string text;
+};
+
+struct CompileOptions {
+  std::string target = "cpu";
+  /// Empty for `main`, or else the only public function.
+  std::string entry;
+  /// Fields of `PipelineOptions`, such as "check-promises=true optimize=false".
+  std::string pipelineOptions;
+  /// The `ValueType::strides` of each tensor argument, which then has a dynamic
+  /// offset. Arguments past the end are contiguous.
+  std::vector<std::vector<int64_t>> layouts;
+  /// With both empty, the code is for this machine.
+  std::string triple, cpu;
+  /// The name that the `scatter_entry` gets.
+  std::string symbol = "scatter_kernel";
+  bool emitLLVM = false;
+};
+
+struct Artifact {
+  Signature signature;
+  /// An object file, or LLVM IR as text.
+  std::string code;
+};
+
+/// Thread-safe. A crash in the compiler is returned as an error too.
+llvm::Expected<Artifact> compile(llvm::StringRef text,
+                                 const CompileOptions &options);
+
+struct RunPassesOptions {
+  bool allowUnregistered = false;
+  bool printGeneric = false;
+  bool printLocations = false;
+};
+
+struct Remark {
+  /// The name in the location if it has one, else "file:line:column".
+  std::string location;
+  std::string message;
+};
+
+struct PassResult {
+  std::string text;
+  std::vector<Remark> remarks;
+};
+
+/// Runs a pipeline as `scatter-opt` would. `builtin.module(...)` is optional.
+llvm::Expected<PassResult> runPasses(llvm::StringRef text,
+                                     llvm::StringRef pipeline,
+                                     const RunPassesOptions &options);
+
+} // namespace mlir::scatter
+
+#endif // SCATTER_JIT_COMPILER_H

@@ -1,0 +1,80 @@
+//===- Signature.h - What a compiled function takes and gives ---*- C++ -*-===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#ifndef SCATTER_JIT_SIGNATURE_H
+#define SCATTER_JIT_SIGNATURE_H
+
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/JSON.h"
+
+namespace mlir::scatter {
+
+enum class ElementType : uint8_t {
+  Bool,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  UInt8,
+  UInt16,
+  UInt32,
+  UInt64,
+  Float16,
+  BFloat16,
+  Float32,
+  Float64,
+  Complex64,
+  Complex128
+};
+constexpr unsigned kNumElementTypes = 15;
+
+/// NumPy's name for the type.
+llvm::StringRef getName(ElementType type);
+int64_t getByteWidth(ElementType type);
+
+/// NumPy's limit.
+constexpr int64_t kMaxRank = 64;
+
+/// A size, stride or offset that is known only at run time, as in MLIR.
+constexpr int64_t kDynamic = INT64_MIN;
+
+/// An argument or a result.
+///
+/// In the words of a `scatter_entry`, a scalar is its own bytes, and an array
+/// is its allocation, its address, an offset, its sizes and its strides.
+struct ValueType {
+  enum class Kind : uint8_t { Scalar, Tensor, MemRef };
+
+  Kind kind = Kind::Scalar;
+  ElementType element = ElementType::Bool;
+  std::vector<int64_t> shape;
+  /// In elements. Empty for the identity layout.
+  std::vector<int64_t> strides;
+  int64_t offset = 0;
+  /// The function may write to it.
+  bool written = false;
+  /// The function assumes that nothing it writes overlaps this.
+  bool noalias = false;
+  /// The `onnx.name` attribute, if there is one.
+  std::string name;
+
+  size_t getNumWords() const;
+};
+
+struct Signature {
+  std::string name;
+  std::vector<ValueType> arguments;
+  std::vector<ValueType> results;
+};
+
+llvm::json::Value toJSON(const ValueType &type);
+llvm::json::Value toJSON(const Signature &signature);
+bool fromJSON(const llvm::json::Value &value, ValueType &type,
+              llvm::json::Path path);
+bool fromJSON(const llvm::json::Value &value, Signature &signature,
+              llvm::json::Path path);
+
+} // namespace mlir::scatter
+
+#endif // SCATTER_JIT_SIGNATURE_H

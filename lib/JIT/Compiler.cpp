@@ -1,0 +1,120 @@
+//===- Compiler.cpp - From MLIR text to machine code ----------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "scatter/JIT/Compiler.h"
+
+#include "Codegen.h"
+#include "EntryFunction.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Transforms/Passes.h"
+#include "scatter/JIT/Session.h"
+#include "scatter/JIT/Targets.h"
+#include "scatter/Pipelines/Pipelines.h"
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+/// A constant is spelled out in the object file, even if it is a splat.
+constexpr int64_t kMaxConstantElements = int64_t{1} << 31;
+
+static InFlightDiagnostic emitUsageError(ModuleOp module) {
+  return emitError(UnknownLoc::get(module.getContext()));
+}
+
+/// Names the first op that no pass could lower. A cast is only a symptom.
+static LogicalResult checkLowered(ModuleOp module) {
+  WalkResult result = module.walk<WalkOrder::PreOrder>([](Operation *op) {
+    if (auto global = dyn_cast<LLVM::GlobalOp>(op)) {
+      auto value = dyn_cast_or_null<ElementsAttr>(global.getValueOrNull());
+      if (value && value.getNumElements() > kMaxConstantElements)
+        return WalkResult(emitError(op->getLoc())
+                          << "cannot allocate a constant of "
+                          << value.getNumElements() << " elements");
+    }
+    if (isa<ModuleOp, UnrealizedConversionCastOp>(op) ||
+        isa_and_present<LLVM::LLVMDialect>(op->getDialect()) ||
+        op->getName().getDialectNamespace() == "gpu")
+      return WalkResult::advance();
+    return WalkResult(op->emitOpError("cannot be compiled for this target"));
+  });
+  return failure(result.wasInterrupted());
+}
+
+static LogicalResult lower(ModuleOp module, const CompileOptions &options,
+                           const llvm::TargetMachine &machine) {
+  const Target *target = lookupTarget(options.target);
+  if (!target)
+    return emitUsageError(module)
+           << "unknown target '" << options.target << "'";
+  PipelineOptions pipelineOptions;
+  pipelineOptions.vectorBits = getVectorBits(machine);
+  std::string problem;
+  llvm::raw_string_ostream stream(problem);
+  if (failed(pipelineOptions.parseFromString(options.pipelineOptions, stream)))
+    return emitUsageError(module)
+           << "bad options '" << options.pipelineOptions << "'";
+  pipelineOptions.statusErrors = true;
+
+  auto pm = PassManager::on<ModuleOp>(module.getContext());
+  // Verifying after every pass would take a third of the time.
+  pm.enableVerifier(false);
+  pm.addPass(createSymbolDCEPass());
+  target->buildPipeline(pm, pipelineOptions);
+  return success(succeeded(pm.run(module)) && succeeded(checkLowered(module)) &&
+                 succeeded(verify(module)));
+}
+
+llvm::Expected<Artifact> scatter::compile(StringRef text,
+                                          const CompileOptions &options) {
+  Artifact artifact;
+  std::vector<Remark> remarks;
+  auto work = [&](ModuleOp module) {
+    auto machine = createTargetMachine(module.getContext(), options);
+    if (!machine)
+      return failure();
+    FailureOr<Signature> signature = prepareEntry(module, options);
+    if (failed(signature) || failed(lower(module, options, *machine)))
+      return failure();
+    FailureOr<std::string> code =
+        emitCode(module, *signature, *machine, options);
+    if (failed(code))
+      return failure();
+    artifact = {std::move(*signature), std::move(*code)};
+    return success();
+  };
+  if (llvm::Error error =
+          withModule(text, /*allowUnregistered=*/false, remarks, work))
+    return error;
+  return artifact;
+}
+
+llvm::Expected<PassResult> scatter::runPasses(StringRef text,
+                                              StringRef pipeline,
+                                              const RunPassesOptions &options) {
+  pipeline = pipeline.trim();
+  if (pipeline.ends_with(")") && pipeline.consume_front("builtin.module("))
+    pipeline = pipeline.drop_back();
+
+  PassResult result;
+  auto work = [&](ModuleOp module) -> LogicalResult {
+    auto pm = PassManager::on<ModuleOp>(module.getContext(),
+                                        PassManager::Nesting::Implicit);
+    std::string problem;
+    llvm::raw_string_ostream problemStream(problem);
+    if (failed(parsePassPipeline(pipeline, pm, problemStream)))
+      return emitUsageError(module) << StringRef(problem).trim();
+    if (failed(pm.run(module)))
+      return failure();
+    llvm::raw_string_ostream stream(result.text);
+    module.print(stream, OpPrintingFlags()
+                             .printGenericOpForm(options.printGeneric)
+                             .enableDebugInfo(options.printLocations));
+    return success();
+  };
+  if (llvm::Error error =
+          withModule(text, options.allowUnregistered, result.remarks, work))
+    return error;
+  return result;
+}

@@ -1,0 +1,176 @@
+//===- EntryFunction.cpp - The function that the host calls ---------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "EntryFunction.h"
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/ViewLikeInterface.h"
+
+using namespace mlir;
+using namespace mlir::scatter;
+using bufferization::BufferizationDialect;
+
+static FailureOr<func::FuncOp> findEntry(ModuleOp module, StringRef name) {
+  auto entry = module.lookupSymbol<func::FuncOp>(name.empty() ? "main" : name);
+  if (entry && !entry.isExternal())
+    return entry;
+  if (!name.empty())
+    return emitError(UnknownLoc::get(module.getContext()))
+           << "the module defines no function named '" << name << "'";
+
+  auto candidates = llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(), [](func::FuncOp function) {
+        return function.isPublic() && !function.isExternal();
+      });
+  if (candidates.size() == 1)
+    return candidates.front();
+  return emitError(UnknownLoc::get(module.getContext()))
+         << "expected a function named 'main' or one public function, but got "
+         << candidates.size() << " public functions; name the entry";
+}
+
+static std::optional<ElementType> getElementType(Type type) {
+  Builder b(type.getContext());
+  if (type.isIndex())
+    return ElementType::Int64;
+  if (type.isSignedInteger())
+    type = b.getIntegerType(type.getIntOrFloatBitWidth());
+  const Type types[kNumElementTypes] = {b.getI1Type(),
+                                        b.getI8Type(),
+                                        b.getI16Type(),
+                                        b.getI32Type(),
+                                        b.getI64Type(),
+                                        b.getIntegerType(8, false),
+                                        b.getIntegerType(16, false),
+                                        b.getIntegerType(32, false),
+                                        b.getIntegerType(64, false),
+                                        b.getF16Type(),
+                                        b.getBF16Type(),
+                                        b.getF32Type(),
+                                        b.getF64Type(),
+                                        ComplexType::get(b.getF32Type()),
+                                        ComplexType::get(b.getF64Type())};
+  const Type *found = llvm::find(types, type);
+  if (found == std::end(types))
+    return std::nullopt;
+  return static_cast<ElementType>(found - types);
+}
+
+static std::optional<ValueType> getValueType(Type type) {
+  ValueType result;
+  if (isa<RankedTensorType, MemRefType>(type)) {
+    auto shaped = cast<ShapedType>(type);
+    result.kind = ValueType::Kind::Tensor;
+    result.shape = shaped.getShape().vec();
+    if (auto tensor = dyn_cast<RankedTensorType>(type);
+        shaped.getRank() > kMaxRank || (tensor && tensor.getEncoding()))
+      return std::nullopt;
+    if (auto buffer = dyn_cast<MemRefType>(type)) {
+      result.kind = ValueType::Kind::MemRef;
+      SmallVector<int64_t> strides;
+      if (buffer.getMemorySpace() ||
+          failed(buffer.getStridesAndOffset(strides, result.offset)))
+        return std::nullopt;
+      if (!buffer.getLayout().isIdentity())
+        result.strides.assign(strides.begin(), strides.end());
+    }
+    type = shaped.getElementType();
+  }
+  std::optional<ElementType> element = getElementType(type);
+  if (!element)
+    return std::nullopt;
+  result.element = *element;
+  return result;
+}
+
+/// Follows views of `buffer`, and assumes the worst of an op it cannot read.
+static bool mayBeWritten(Value buffer) {
+  return llvm::any_of(buffer.getUsers(), [&](Operation *user) {
+    if (auto toTensor = dyn_cast<bufferization::ToTensorOp>(user))
+      return toTensor.getWritable();
+    if (isa<func::ReturnOp>(user))
+      return false;
+    auto effects = dyn_cast<MemoryEffectOpInterface>(user);
+    if (!effects || user->hasTrait<OpTrait::IsTerminator>() ||
+        effects.getEffectOnValue<MemoryEffects::Write>(buffer))
+      return true;
+    return llvm::any_of(user->getResults(), [](Value result) {
+      return isa<BaseMemRefType>(result.getType()) && mayBeWritten(result);
+    });
+  });
+}
+
+static LogicalResult readTypes(func::FuncOp entry, StringRef role,
+                               TypeRange types, ArrayAttr attributes,
+                               std::vector<ValueType> &values) {
+  for (auto [position, type] : llvm::enumerate(types)) {
+    std::optional<ValueType> value = getValueType(type);
+    if (!value)
+      return entry.emitError()
+             << role << " " << position << " is " << type
+             << ", which has no array type; expected a number, or a ranked "
+                "tensor or strided memref of numbers, of rank at most "
+             << kMaxRank;
+    if (attributes) {
+      auto dictionary = cast<DictionaryAttr>(attributes[position]);
+      if (auto name = dictionary.getAs<StringAttr>("onnx.name"))
+        value->name =
+            llvm::json::isUTF8(name) ? name.str() : llvm::json::fixUTF8(name);
+    }
+    values.push_back(std::move(*value));
+  }
+  return success();
+}
+
+static void prepareTensor(func::FuncOp entry, unsigned position,
+                          ArrayRef<int64_t> strides, ValueType &type) {
+  MLIRContext *context = entry.getContext();
+  entry.setArgAttr(position, BufferizationDialect::kWritableAttrName,
+                   BoolAttr::get(context, false));
+  entry.removeArgAttr(position, BufferizationDialect::kBufferLayoutAttrName);
+  type.noalias = true;
+  if (strides.empty())
+    return;
+  type.strides = strides.vec();
+  type.offset = ShapedType::kDynamic;
+  entry.setArgAttr(position, BufferizationDialect::kBufferLayoutAttrName,
+                   StridedLayoutAttr::get(context, type.offset, strides));
+}
+
+FailureOr<Signature> scatter::prepareEntry(ModuleOp module,
+                                           const CompileOptions &options) {
+  FailureOr<func::FuncOp> found = findEntry(module, options.entry);
+  if (failed(found))
+    return failure();
+  func::FuncOp entry = *found;
+  for (auto function : module.getOps<func::FuncOp>())
+    function.setPrivate();
+  entry.setPublic();
+
+  Signature signature;
+  signature.name = llvm::json::fixUTF8(entry.getName());
+  if (failed(readTypes(entry, "argument", entry.getArgumentTypes(),
+                       entry.getArgAttrsAttr(), signature.arguments)) ||
+      failed(readTypes(entry, "result", entry.getResultTypes(),
+                       entry.getResAttrsAttr(), signature.results)))
+    return failure();
+
+  module.getContext()->loadDialect<BufferizationDialect>();
+  for (auto [position, type] : llvm::enumerate(signature.arguments)) {
+    if (type.kind == ValueType::Kind::Tensor) {
+      ArrayRef<int64_t> strides;
+      if (position < options.layouts.size() &&
+          options.layouts[position].size() == type.shape.size())
+        strides = options.layouts[position];
+      prepareTensor(entry, position, strides, type);
+    } else if (type.kind == ValueType::Kind::MemRef) {
+      type.written = mayBeWritten(entry.getArgument(position));
+      type.noalias = static_cast<bool>(
+          entry.getArgAttr(position, LLVM::LLVMDialect::getNoAliasAttrName()));
+    }
+  }
+  return signature;
+}

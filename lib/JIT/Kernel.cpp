@@ -1,0 +1,106 @@
+//===- Kernel.cpp - Machine code loaded into this process -----------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "scatter/JIT/Kernel.h"
+
+#include "DiskCache.h"
+#include "scatter/JIT/Session.h"
+#include "scatter/JIT/Targets.h"
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
+#include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
+#include "llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h"
+
+#include <dlfcn.h>
+
+using namespace mlir;
+using namespace mlir::scatter;
+namespace orc = llvm::orc;
+
+namespace {
+/// Links objects and nothing else, so a cached kernel needs no code generator.
+struct Linker {
+  Linker()
+      : session(llvm::cantFail(orc::SelfExecutorProcessControl::Create(
+            nullptr, std::make_unique<orc::InPlaceTaskDispatcher>()))),
+        layer(session) {
+    session.setErrorReporter([this](llvm::Error error) {
+      lastError = llvm::toString(std::move(error));
+    });
+  }
+
+  orc::ExecutionSession session;
+  orc::ObjectLinkingLayer layer;
+  std::string lastError;
+  uint64_t numLibraries = 0;
+};
+} // namespace
+
+static Linker &getLinker() {
+  // Never destroyed: a kernel may still be running at exit.
+  static auto *linker = new Linker;
+  return *linker;
+}
+
+/// The library that holds the runtime. Searching it also searches libc and
+/// libm.
+static llvm::sys::DynamicLibrary getOwnLibrary() {
+  static void *handle = [] {
+    Dl_info library = {};
+    dladdr(reinterpret_cast<const void *>(&scatter_rt_invoke), &library);
+    void *shared = dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD);
+    return shared ? shared : dlopen(nullptr, RTLD_NOW);
+  }();
+  return llvm::sys::DynamicLibrary(handle);
+}
+
+llvm::Error Kernel::load(StringRef object, const CompileOptions &options) {
+  auto lock = lockLLVM();
+  Linker &linker = getLinker();
+  library =
+      &linker.session.createBareJITDylib(std::to_string(linker.numLibraries++));
+  library->addGenerator(std::make_unique<orc::DynamicLibrarySearchGenerator>(
+      getOwnLibrary(), /*GlobalPrefix=*/'\0'));
+
+  orc::SymbolMap symbols;
+  for (const auto &symbol : lookupTarget(options.target)->symbols)
+    symbols[linker.session.intern(symbol.first())] = {
+        orc::ExecutorAddr::fromPtr(symbol.second),
+        llvm::JITSymbolFlags::Exported};
+  if (llvm::Error error = library->define(orc::absoluteSymbols(symbols)))
+    return error;
+  if (llvm::Error error = linker.layer.add(
+          *library, llvm::MemoryBuffer::getMemBufferCopy(object)))
+    return error;
+
+  auto address = linker.session.lookup({library}, options.symbol);
+  if (!address) {
+    llvm::consumeError(address.takeError());
+    return makeError("cannot link the kernel: " + linker.lastError);
+  }
+  entry = address->toPtr<scatter_entry>();
+  return llvm::Error::success();
+}
+
+Kernel::~Kernel() {
+  auto lock = lockLLVM();
+  if (library)
+    llvm::consumeError(getLinker().session.removeJITDylib(*library));
+}
+
+llvm::Expected<std::unique_ptr<Kernel>>
+Kernel::create(StringRef text, const CompileOptions &options,
+               StringRef cacheDirectory, uint64_t cacheBytes) {
+  auto lock = lockLLVM();
+  CacheEntry cached(cacheDirectory, text, options);
+  std::optional<Artifact> artifact = cached.read();
+  if (!artifact) {
+    if (llvm::Error error = compile(text, options).moveInto(artifact))
+      return error;
+    cached.write(*artifact, cacheBytes);
+  }
+  std::unique_ptr<Kernel> kernel(new Kernel(std::move(artifact->signature)));
+  if (llvm::Error error = kernel->load(artifact->code, options))
+    return error;
+  return kernel;
+}

@@ -1,0 +1,41 @@
+//===- Targets.cpp - The back ends that the JIT knows ---------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "scatter/JIT/Targets.h"
+
+#include "scatter/Pipelines/Pipelines.h"
+#include "scatter/Reference/EntryPoints.h"
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+static Target makeCpuTarget(CpuTarget kind) {
+  Target target;
+  target.buildPipeline = [kind](OpPassManager &pm,
+                                const PipelineOptions &options) {
+    buildTargetPipeline(pm, kind, options);
+  };
+  if (kind == CpuTarget::Reference)
+    for (const auto &symbol : reference::getSymbols())
+      target.symbols[symbol.name] = symbol.address;
+  return target;
+}
+
+static llvm::StringMap<Target> &getTargets() {
+  // Never destroyed: another thread may still be compiling at exit.
+  static auto *targets = new llvm::StringMap<Target>{
+      {"reference", makeCpuTarget(CpuTarget::Reference)},
+      {"linalg", makeCpuTarget(CpuTarget::Linalg)},
+      {"loops", makeCpuTarget(CpuTarget::Loops)},
+      {"cpu", makeCpuTarget(CpuTarget::Cpu)}};
+  return *targets;
+}
+
+void scatter::registerTarget(StringRef name, Target target) {
+  getTargets()[name] = std::move(target);
+}
+
+const Target *scatter::lookupTarget(StringRef name) {
+  auto found = getTargets().find(name);
+  return found == getTargets().end() ? nullptr : &found->second;
+}

@@ -1,0 +1,252 @@
+//===- Arrays.cpp - Python's arrays as kernels see them -------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "Arrays.h"
+
+#include "scatter/Runtime/Runtime.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <nanobind/ndarray.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_22_API_VERSION
+#include <numpy/arrayobject.h>
+
+using namespace mlir::scatter;
+using namespace mlir::scatter::python;
+
+//===----------------------------------------------------------------------===//
+// Layouts
+//===----------------------------------------------------------------------===//
+
+bool ArrayView::isEmpty() const { return llvm::is_contained(sizes, 0); }
+
+bool ArrayView::isContiguous() const {
+  int64_t expected = 1;
+  for (size_t d = sizes.size(); d-- > 0; expected *= sizes[d])
+    if (sizes[d] != 1 && strides[d] != expected)
+      return isEmpty();
+  return true;
+}
+
+int64_t ArrayView::getLowestOffset() const {
+  int64_t offset = 0;
+  for (size_t d = 0; d < sizes.size(); ++d)
+    if (strides[d] < 0)
+      offset -= strides[d] * (sizes[d] - 1);
+  return isEmpty() ? 0 : offset;
+}
+
+static std::pair<uintptr_t, uintptr_t> getByteRange(const ArrayView &view) {
+  int64_t span = 1;
+  for (size_t d = 0; d < view.sizes.size(); ++d)
+    span += std::abs(view.strides[d]) * (view.sizes[d] - 1);
+  int64_t width = getByteWidth(view.element);
+  uintptr_t low =
+      reinterpret_cast<uintptr_t>(view.data) - view.getLowestOffset() * width;
+  return {low, low + span * width};
+}
+
+bool ArrayView::mayOverlap(const ArrayView &other) const {
+  auto [low, high] = getByteRange(*this);
+  auto [otherLow, otherHigh] = getByteRange(other);
+  return low < otherHigh && otherLow < high && !isEmpty() && !other.isEmpty();
+}
+
+bool ArrayView::mayOverlapItself() const {
+  if (isContiguous())
+    return false;
+  // Each stride must step over all that the smaller ones reach.
+  llvm::SmallVector<std::pair<int64_t, int64_t>> dimensions;
+  for (size_t d = 0; d < sizes.size(); ++d)
+    if (sizes[d] > 1)
+      dimensions.emplace_back(std::abs(strides[d]), sizes[d]);
+  llvm::sort(dimensions);
+  int64_t reach = 0;
+  for (auto [stride, size] : dimensions) {
+    if (stride <= reach)
+      return true;
+    reach += stride * (size - 1);
+  }
+  return false;
+}
+
+//===----------------------------------------------------------------------===//
+// Devices
+//===----------------------------------------------------------------------===//
+
+static llvm::StringMap<Device> &getDevices() {
+  static auto *devices = new llvm::StringMap<Device>;
+  return *devices;
+}
+
+void python::registerDevice(llvm::StringRef target, Device device) {
+  getDevices()[target] = device;
+}
+
+const Device *python::lookupDevice(llvm::StringRef target) {
+  auto found = getDevices().find(target);
+  return found == getDevices().end() ? nullptr : &found->second;
+}
+
+//===----------------------------------------------------------------------===//
+// NumPy
+//===----------------------------------------------------------------------===//
+
+static PyArrayObject *asArray(nb::handle object) {
+  return reinterpret_cast<PyArrayObject *>(object.ptr());
+}
+
+static nb::object check(PyObject *object) {
+  if (!object)
+    throw nb::python_error();
+  return nb::steal(object);
+}
+
+/// A borrowed reference. `ml_dtypes` is imported only once bf16 is needed.
+static PyArray_Descr *getDescriptor(ElementType type) {
+  static PyArray_Descr *descriptors[kNumElementTypes] = {};
+  PyArray_Descr *&descriptor = descriptors[static_cast<unsigned>(type)];
+  if (!descriptor) {
+    if (type == ElementType::BFloat16)
+      nb::module_::import_("ml_dtypes");
+    if (!PyArray_DescrConverter(nb::str(getName(type).data()).ptr(),
+                                &descriptor))
+      throw nb::python_error();
+  }
+  return descriptor;
+}
+
+static ElementType getElementType(PyArrayObject *array) {
+  int number = PyArray_TYPE(array);
+  auto sized = [&](ElementType first, int64_t firstBytes) {
+    return static_cast<ElementType>(
+        static_cast<unsigned>(first) +
+        llvm::Log2_64(PyArray_ITEMSIZE(array) / firstBytes));
+  };
+  if (PyTypeNum_ISSIGNED(number))
+    return sized(ElementType::Int8, 1);
+  if (PyTypeNum_ISUNSIGNED(number))
+    return sized(ElementType::UInt8, 1);
+  if (number == NPY_FLOAT || number == NPY_DOUBLE)
+    return sized(ElementType::Float32, 4);
+  if (number == NPY_CFLOAT || number == NPY_CDOUBLE)
+    return sized(ElementType::Complex64, 8);
+  if (number == NPY_HALF)
+    return ElementType::Float16;
+  if (number == NPY_BOOL)
+    return ElementType::Bool;
+  if (PyTypeNum_ISUSERDEF(number) &&
+      number == getDescriptor(ElementType::BFloat16)->type_num)
+    return ElementType::BFloat16;
+  nb::handle dtype(reinterpret_cast<PyObject *>(PyArray_DESCR(array)));
+  throw nb::type_error(
+      nb::str("arrays of type {} are not supported; expected bool, an integer "
+              "type, float16, bfloat16, float32, float64, complex64 or "
+              "complex128")
+          .format(dtype)
+          .c_str());
+}
+
+/// Fails if the elements cannot be read in place.
+static bool readLayout(PyArrayObject *array, ArrayView &view) {
+  int rank = PyArray_NDIM(array);
+  int64_t width = PyArray_ITEMSIZE(array);
+  view.data = PyArray_BYTES(array);
+  view.sizes.assign(PyArray_DIMS(array), PyArray_DIMS(array) + rank);
+  view.strides.resize(rank);
+  for (int d = 0; d < rank; ++d) {
+    int64_t stride = PyArray_STRIDE(array, d);
+    if (stride % width != 0 && view.sizes[d] > 1)
+      return false;
+    view.strides[d] = stride / width;
+  }
+  return PyArray_ISALIGNED(array) && PyArray_ISNOTSWAPPED(array);
+}
+
+static nb::object copyArray(nb::handle array, ElementType type) {
+  PyArray_Descr *descriptor = getDescriptor(type);
+  Py_INCREF(descriptor);
+  return check(PyArray_FromArray(asArray(array), descriptor,
+                                 NPY_ARRAY_CARRAY | NPY_ARRAY_ENSURECOPY |
+                                     NPY_ARRAY_ENSUREARRAY));
+}
+
+bool python::isNumPyArray(nb::handle object) {
+  return PyArray_Check(object.ptr());
+}
+
+void python::viewHostArray(nb::object array, Argument &argument) {
+  argument.view.element = getElementType(asArray(array));
+  argument.view.writable = PyArray_ISWRITEABLE(asArray(array));
+  argument.array = std::move(array);
+  if (!readLayout(asArray(argument.array), argument.view))
+    copyHostArray(argument);
+}
+
+void python::copyHostArray(Argument &argument) {
+  if (!argument.original)
+    argument.original = argument.array;
+  argument.array = copyArray(argument.array, argument.view.element);
+  readLayout(asArray(argument.array), argument.view);
+}
+
+void python::restoreHostArray(const Argument &argument) {
+  if (argument.original &&
+      PyArray_CopyInto(asArray(argument.original), asArray(argument.array)) < 0)
+    throw nb::python_error();
+}
+
+/// A NumPy array over the view's memory, which keeps `owner` alive.
+static nb::object makeArray(const ArrayView &view, nb::object owner) {
+  llvm::SmallVector<npy_intp, 6> strides;
+  for (int64_t stride : view.strides)
+    strides.push_back(stride * getByteWidth(view.element));
+  PyArray_Descr *descriptor = getDescriptor(view.element);
+  Py_INCREF(descriptor);
+  nb::object array = check(PyArray_NewFromDescr(
+      &PyArray_Type, descriptor, static_cast<int>(view.sizes.size()),
+      view.sizes.data(), view.isEmpty() ? nullptr : strides.data(), view.data,
+      view.writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  if (owner && PyArray_SetBaseObject(asArray(array), owner.release().ptr()) < 0)
+    throw nb::python_error();
+  return array;
+}
+
+nb::object python::wrapHostArray(const ArrayView &view, void *allocation) {
+  nb::object owner;
+  if (allocation)
+    owner = check(PyCapsule_New(allocation, nullptr, [](PyObject *capsule) {
+      scatter_rt_free(PyCapsule_GetPointer(capsule, nullptr));
+    }));
+  nb::object array = makeArray(view, std::move(owner));
+  if (allocation && view.isContiguous())
+    return array;
+  return copyArray(array, view.element);
+}
+
+/// NumPy's `from_dlpack` does not know bf16.
+static nb::object importBFloat16(nb::handle object) {
+  nb::ndarray<nb::ro, nb::device::cpu> tensor;
+  if (!nb::try_cast(object, tensor, /*convert=*/false) ||
+      tensor.dtype().code != uint8_t(nb::dlpack::dtype_code::Bfloat) ||
+      tensor.dtype().bits != 16)
+    return nb::none();
+  ArrayView view;
+  view.data = static_cast<char *>(const_cast<void *>(tensor.data()));
+  view.element = ElementType::BFloat16;
+  view.sizes.assign(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim());
+  view.strides.assign(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim());
+  nb::ndarray<> mutableTensor;
+  view.writable = nb::try_cast(object, mutableTensor, /*convert=*/false);
+  using Tensor = decltype(tensor);
+  return makeArray(view,
+                   nb::capsule(new Tensor(tensor), [](void *owned) noexcept {
+                     delete static_cast<Tensor *>(owned);
+                   }));
+}
+
+void python::bindArrays(nb::module_ &module) {
+  if (PyArray_ImportNumPyAPI() < 0)
+    throw nb::python_error();
+  module.def("import_bfloat16", importBFloat16);
+}

@@ -1,0 +1,238 @@
+//===- Call.cpp - One call of a kernel from Python ------------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "Call.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir::scatter;
+using namespace mlir::scatter::python;
+using llvm::ArrayRef;
+using llvm::Twine;
+using Kind = ValueType::Kind;
+using Words = llvm::SmallVector<int64_t, 64>;
+
+void python::throwError(int32_t status, llvm::StringRef message) {
+  PyObject *type = PyExc_ValueError;
+  if (status == SCATTER_INDEX_ERROR)
+    type = PyExc_IndexError;
+  else if (status == SCATTER_ZERO_DIVISION_ERROR)
+    type = PyExc_ZeroDivisionError;
+  else if (status == SCATTER_MEMORY_ERROR)
+    type = PyExc_MemoryError;
+  // Unlike `PyErr_SetString`, this accepts text that is cut in mid-character.
+  PyErr_Format(type, "%s", message.str().c_str());
+  throw nb::python_error();
+}
+
+void python::throwCompileError(llvm::Error error) {
+  PyObject *type = PyExc_ValueError;
+  std::string message;
+  llvm::handleAllErrors(
+      std::move(error),
+      [&](const CompileError &failure) {
+        // In the order of `CompileError::Kind`.
+        PyObject *types[] = {PyExc_ValueError,  PyExc_IndexError,
+                             PyExc_TypeError,   PyExc_ZeroDivisionError,
+                             PyExc_MemoryError, PyExc_ValueError};
+        type = types[static_cast<unsigned>(failure.getKind())];
+        message = failure.message();
+      },
+      [&](const llvm::ErrorInfoBase &failure) { message = failure.message(); });
+  PyErr_Format(type, "%s", message.c_str());
+  throw nb::python_error();
+}
+
+[[noreturn]] static void throwValueError(const Twine &message) {
+  throwError(SCATTER_VALUE_ERROR, message.str());
+}
+
+static std::string formatList(ArrayRef<int64_t> numbers) {
+  auto format = [](int64_t number) {
+    return number == kDynamic ? "?" : std::to_string(number);
+  };
+  return "[" + llvm::join(llvm::map_range(numbers, format), ", ") + "]";
+}
+
+static std::string describe(const ValueType &type, size_t position) {
+  return type.name.empty() ? "argument " + std::to_string(position)
+                           : "'" + type.name + "'";
+}
+
+static void checkType(const ValueType &type, size_t position,
+                      const ArrayView &view) {
+  if (view.element != type.element)
+    throw nb::type_error(("expected " + describe(type, position) + " of type " +
+                          getName(type.element) + ", but got " +
+                          getName(view.element))
+                             .str()
+                             .c_str());
+  bool fits = view.sizes.size() == type.shape.size();
+  for (size_t d = 0; fits && d < type.shape.size(); ++d)
+    fits = type.shape[d] == kDynamic || type.shape[d] == view.sizes[d];
+  if (!fits)
+    throwValueError("expected " + describe(type, position) + " of shape " +
+                    formatList(type.shape) + ", but got " +
+                    formatList(view.sizes));
+  if (type.written && !view.writable)
+    throwValueError("the destination is read-only");
+  if (type.written && view.mayOverlapItself())
+    throwValueError(
+        "the destination overlaps itself, as a broadcast view does: "
+        "it has shape " +
+        formatList(view.sizes) + " and strides " + formatList(view.strides));
+}
+
+static bool hasLayout(const ValueType &type, const ArrayView &view) {
+  if (type.strides.empty())
+    return view.isContiguous();
+  for (size_t d = 0; d < type.strides.size(); ++d)
+    if (type.strides[d] != kDynamic && type.strides[d] != view.strides[d] &&
+        view.sizes[d] > 1)
+      return view.isEmpty();
+  return true;
+}
+
+/// Whether the kernel could change argument `position` while it reads it.
+static bool isClobbered(ArrayRef<ValueType> types, ArrayRef<Argument> arguments,
+                        size_t position) {
+  if (types[position].kind == Kind::Scalar || types[position].written)
+    return false;
+  for (size_t other = 0; other < types.size(); ++other)
+    if (types[other].written &&
+        (types[position].noalias || types[other].noalias) &&
+        arguments[position].view.mayOverlap(arguments[other].view))
+      return true;
+  return false;
+}
+
+/// Replaces each argument that the kernel cannot use in place by a copy.
+static void prepareArguments(ArrayRef<ValueType> types,
+                             llvm::MutableArrayRef<Argument> arguments,
+                             const Device *device) {
+  if (arguments.size() != types.size())
+    throw nb::type_error(("expected " + Twine(types.size()) +
+                          " arguments, but got " + Twine(arguments.size()))
+                             .str()
+                             .c_str());
+  for (size_t i = 0; i < types.size(); ++i)
+    checkType(types[i], i, arguments[i].view);
+
+  if (device)
+    device->bind(types, arguments);
+
+  for (size_t i = 0; i < types.size(); ++i) {
+    Argument &argument = arguments[i];
+    if (!device && (isClobbered(types, arguments, i) ||
+                    !hasLayout(types[i], argument.view)))
+      copyHostArray(argument);
+    if (!hasLayout(types[i], argument.view))
+      throwValueError("expected " + describe(types[i], i) + " with " +
+                      (types[i].strides.empty()
+                           ? "contiguous elements"
+                           : "strides " + formatList(types[i].strides)));
+  }
+}
+
+static void pack(const ValueType &type, const ArrayView &view, Words &words) {
+  int64_t width = getByteWidth(view.element);
+  size_t start = words.size();
+  words.resize(start + type.getNumWords());
+  int64_t *out = &words[start];
+  if (type.kind == Kind::Scalar) {
+    memcpy(out, view.data, width);
+    return;
+  }
+  int64_t offset =
+      type.offset == kDynamic ? view.getLowestOffset() : type.offset;
+  out[0] = out[1] = reinterpret_cast<int64_t>(view.data) - offset * width;
+  out[2] = offset;
+  // NumPy leaves the stride of a dimension of size 1 arbitrary.
+  size_t rank = view.sizes.size();
+  int64_t identity = 1;
+  for (size_t d = rank; d-- > 0; identity *= view.sizes[d]) {
+    int64_t declared = type.strides.empty() ? identity : type.strides[d];
+    out[3 + d] = view.sizes[d];
+    out[3 + rank + d] = declared == kDynamic ? view.strides[d] : declared;
+  }
+}
+
+static nb::object unpack(const ValueType &type, int64_t *words,
+                         const Device *device) {
+  ArrayView view;
+  view.element = type.element;
+  view.writable = true;
+  if (type.kind == Kind::Scalar) {
+    view.data = reinterpret_cast<char *>(words);
+    return wrapHostArray(view, nullptr)[nb::tuple()];
+  }
+  size_t rank = type.shape.size();
+  // NOLINTBEGIN(performance-no-int-to-ptr)
+  void *allocation = reinterpret_cast<void *>(std::exchange(words[0], 0));
+  view.data = reinterpret_cast<char *>(words[1] +
+                                       words[2] * getByteWidth(type.element));
+  // NOLINTEND(performance-no-int-to-ptr)
+  view.sizes.assign(words + 3, words + 3 + rank);
+  view.strides.assign(words + 3 + rank, words + 3 + 2 * rank);
+  return device ? device->wrap(view, allocation)
+                : wrapHostArray(view, allocation);
+}
+
+namespace {
+/// The words that a call returns. Frees the arrays that nobody took.
+struct Results {
+  Results(ArrayRef<ValueType> types, bool onHost) {
+    for (const ValueType &type : types) {
+      if (onHost && type.kind != Kind::Scalar)
+        buffers.push_back(static_cast<int32_t>(words.size()));
+      words.resize(words.size() + type.getNumWords());
+    }
+  }
+  Results(const Results &) = delete;
+  Results &operator=(const Results &) = delete;
+  ~Results() {
+    for (int32_t buffer : buffers)
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      scatter_rt_free(reinterpret_cast<void *>(words[buffer]));
+  }
+
+  Words words;
+  llvm::SmallVector<int32_t> buffers;
+};
+} // namespace
+
+nb::object python::call(const Kernel &kernel,
+                        llvm::MutableArrayRef<Argument> arguments,
+                        const Device *device) {
+  const Signature &signature = kernel.getSignature();
+  prepareArguments(signature.arguments, arguments, device);
+  Words words;
+  for (size_t i = 0; i < arguments.size(); ++i)
+    pack(signature.arguments[i], arguments[i].view, words);
+
+  Results results(signature.results, /*onHost=*/!device);
+  int32_t status = SCATTER_OK;
+  {
+    nb::gil_scoped_release unlocked;
+    status = scatter_rt_invoke(kernel.getEntry(), words.data(),
+                               results.words.data(), results.buffers.data(),
+                               static_cast<int32_t>(results.buffers.size()));
+  }
+  if (status != SCATTER_OK)
+    throwError(status, scatter_rt_error_message());
+  for (size_t i = 0; i < arguments.size(); ++i)
+    if (signature.arguments[i].written)
+      restoreHostArray(arguments[i]);
+
+  int64_t *next = results.words.data();
+  if (signature.results.empty())
+    return nb::none();
+  if (signature.results.size() == 1)
+    return unpack(signature.results.front(), next, device);
+  nb::list values;
+  for (const ValueType &type : signature.results) {
+    values.append(unpack(type, next, device));
+    next += type.getNumWords();
+  }
+  return nb::tuple(values);
+}

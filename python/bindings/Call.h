@@ -1,0 +1,37 @@
+//===- Call.h - One call of a kernel from Python ----------------*- C++ -*-===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#ifndef SCATTER_PYTHON_BINDINGS_CALL_H
+#define SCATTER_PYTHON_BINDINGS_CALL_H
+
+#include "Arrays.h"
+#include "scatter/JIT/Kernel.h"
+
+namespace mlir::scatter::python {
+
+/// Raises the Python exception for a `scatter_status`.
+[[noreturn]] void throwError(int32_t status, llvm::StringRef message);
+
+[[noreturn]] void throwCompileError(llvm::Error error);
+
+/// Runs `work`, which returns an `llvm::Expected`, without the GIL.
+template <typename Work>
+auto runCompiler(Work work) {
+  auto result = [&] {
+    nb::gil_scoped_release unlocked;
+    return work();
+  }();
+  if (!result)
+    throwCompileError(result.takeError());
+  return std::move(*result);
+}
+
+/// Checks the arguments against the kernel's signature, and runs it without the
+/// GIL. Returns None, the one result, or a tuple. `device` is null for the
+/// host.
+nb::object call(const Kernel &kernel, llvm::MutableArrayRef<Argument> arguments,
+                const Device *device);
+
+} // namespace mlir::scatter::python
+
+#endif // SCATTER_PYTHON_BINDINGS_CALL_H

@@ -1,0 +1,172 @@
+"""Arrays as people pass them, and their MLIR types."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ._library import native
+
+Array = np.ndarray[Any, np.dtype[Any]]
+
+ELEMENT_TYPES = {
+    "bool": "i1",
+    **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": f"ui{bits}" for bits in (8, 16, 32, 64)},
+    **{f"float{bits}": f"f{bits}" for bits in (16, 32, 64)},
+    "bfloat16": "bf16",
+    "complex64": "complex<f32>",
+    "complex128": "complex<f64>",
+}
+
+_DLPACK_HOST_DEVICES = (1, 3)  # Plain and page-locked memory.
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    """Return the NumPy type of this name, which for bf16 comes from ``ml_dtypes``."""
+    if name == "bfloat16":
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(name)
+
+
+def dtype_of(array: Any) -> np.dtype[Any]:
+    """Return the element type of a NumPy, torch, JAX or CuPy array."""
+    if isinstance(array.dtype, np.dtype):
+        return array.dtype
+    return dtype_named(str(array.dtype).rpartition(".")[2])
+
+
+def is_untyped(value: object) -> bool:
+    """Whether this is a Python number or sequence, which has no element type of its own."""
+    return isinstance(value, int | float | complex | list | tuple | range) and not isinstance(
+        value, np.generic
+    )
+
+
+def is_on_device(value: Any) -> bool:
+    """Whether this is an array that the host cannot read."""
+    return (
+        hasattr(value, "__dlpack_device__")
+        and value.__dlpack_device__()[0] not in _DLPACK_HOST_DEVICES
+    )
+
+
+def _from_dlpack(value: Any) -> Array:
+    if is_on_device(value):
+        raise TypeError(
+            f"expected an array in host memory, but got one on {getattr(value, 'device', 'a GPU')}"
+            '; copy it to the host, or pass target="gpu"'
+        )
+    if getattr(value, "requires_grad", False):
+        raise TypeError(
+            "expected a tensor that needs no gradient; detach it, or use mlir_scatter.torch"
+        )
+    if hasattr(value, "resolve_neg"):  # DLPack cannot carry torch's lazy signs.
+        value = value.resolve_conj().resolve_neg()
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError, TypeError) as error:
+        # JAX's arrays are immutable, which only their own conversion says.
+        if isinstance(getattr(value, "dtype", None), np.dtype) and hasattr(value, "__array__"):
+            return np.asarray(value)
+        array = native.import_bfloat16(value)
+        if array is None:
+            raise TypeError(f"cannot read this {type(value).__name__}: {error}") from None
+        return array
+
+
+def as_array(value: Any, dtype: np.dtype[Any] | None = None) -> Array:
+    """View ``value`` as a NumPy array, without a copy where it is an array already.
+
+    Only a Python number or sequence takes ``dtype``; an array keeps its own type.
+    """
+    if isinstance(value, np.ndarray):
+        return value
+    if is_untyped(value):
+        try:
+            return np.array(value, dtype)
+        except OverflowError as error:
+            raise ValueError(str(error)) from None
+    if hasattr(value, "__dlpack__"):
+        return _from_dlpack(value)
+    array = np.asarray(value)
+    if array.dtype == object:
+        raise TypeError(f"expected an array, a list or a number, but got {type(value).__name__}")
+    return array
+
+
+def as_operand(value: Any, dtype: np.dtype[Any] | None = None) -> Any:
+    """Like ``as_array``, but leave an array on a device for the target to accept or refuse."""
+    if isinstance(value, np.ndarray) or is_on_device(value):
+        return value
+    return as_array(value, dtype)
+
+
+def as_indices(value: Any) -> Any:
+    """Like ``as_operand``. An empty list holds integers, and Python's are never rounded."""
+    if not is_untyped(value):
+        return as_operand(value)
+    array = as_array(value)
+    if array.size == 0:
+        return array.astype(np.int64)
+    if array.dtype.kind in "fO":
+        items = np.array(value, object).ravel()
+        if all(isinstance(item, int) for item in items):
+            raise IndexError(f"index {max(items, key=abs)} does not fit in a signed 64-bit integer")
+    return array
+
+
+def _known(numbers: list[int]) -> tuple[int | None, ...]:
+    return tuple(None if number == native.DYNAMIC else number for number in numbers)
+
+
+def _spell(number: int | None) -> str:
+    return "?" if number is None else str(number)
+
+
+class ArrayType(NamedTuple):
+    """What a kernel knows of an argument or a result. ``None`` is a number that may vary."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int | None, ...]
+    strides: tuple[int | None, ...] = ()
+    """In elements. Empty if the array is contiguous."""
+    kind: Literal["scalar", "tensor", "memref"] = "tensor"
+    name: str = ""
+    """The ``onnx.name`` attribute, if there is one."""
+
+    @classmethod
+    def from_class(cls, dtype: str, shape: list[int], strides: list[int]) -> "ArrayType":
+        return cls(dtype_named(dtype), _known(shape), _known(strides))
+
+    @classmethod
+    def from_signature(cls, value: "native.ValueType") -> "ArrayType":
+        array = cls.from_class(value.dtype, value.shape, value.strides)
+        return array._replace(kind=value.kind, name=value.name)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def element(self) -> str:
+        """The MLIR type of an element, such as ``f32``."""
+        return ELEMENT_TYPES[self.dtype.name]
+
+    @property
+    def tensor(self) -> str:
+        """The MLIR type of the array as a value, such as ``tensor<?x2xi64>``."""
+        return f"tensor<{self._dimensions}>"
+
+    @property
+    def memref(self) -> str:
+        """The MLIR type of the array as a buffer, with its layout."""
+        if not self.strides:
+            return f"memref<{self._dimensions}>"
+        strides = ", ".join(map(_spell, self.strides))
+        return f"memref<{self._dimensions}, strided<[{strides}], offset: ?>>"
+
+    @property
+    def _dimensions(self) -> str:
+        return "x".join([*map(_spell, self.shape), self.element])

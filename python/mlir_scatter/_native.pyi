@@ -1,0 +1,63 @@
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+DYNAMIC: int
+
+class ValueType:
+    kind: Literal["scalar", "tensor", "memref"]
+    dtype: str
+    shape: list[int]
+    strides: list[int]
+    offset: int
+    written: bool
+    name: str
+
+class Signature:
+    name: str
+    arguments: list[ValueType]
+    results: list[ValueType]
+
+class CompileOptions:
+    target: str
+    entry: str
+    pipeline_options: str
+    layouts: list[list[int]]
+    triple: str
+    cpu: str
+    symbol: str
+    emit_llvm: bool
+
+class Kernel:
+    signature: Signature
+
+class Dispatcher:
+    def __init__(self, convert: Callable[[Any], Any], static_last: Sequence[int], /) -> None: ...
+    def dispatch(
+        self,
+        build: Callable[[str, Any, list[tuple[str, list[int], list[int]]]], Kernel],
+        target: str,
+        options: Hashable,
+        arrays: tuple[Any, ...],
+        /,
+    ) -> Any: ...
+    def clear(self) -> None: ...
+
+def create_kernel(
+    text: str, options: CompileOptions, cache_directory: bytes, cache_bytes: int, /
+) -> Kernel: ...
+def compile_ahead(text: str, options: CompileOptions, /) -> tuple[Signature, bytes]: ...
+def run_passes(
+    text: str, pipeline: str, allow_unregistered: bool, generic: bool, locations: bool, /
+) -> tuple[str, list[tuple[bytes, bytes]]]: ...
+def import_bfloat16(tensor: object, /) -> NDArray[Any] | None: ...
+def num_threads() -> int: ...
+def set_num_threads(count: int, /) -> None: ...
+def set_pool_limit(size: int, /) -> None: ...
+def empty_pool() -> None: ...
+def reset_peak_memory() -> None: ...
+def memory_stats() -> tuple[int, int, int, int]: ...
+
+# What the GPU targets add.
+def __getattr__(name: str) -> Any: ...
