@@ -1,4 +1,5 @@
 add_scatter_library(ScatterOptimize
+  DescribeIndices.cpp
   Emit.cpp
   FewerKeys.cpp
   InferShapes.cpp

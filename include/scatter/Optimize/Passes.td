@@ -44,4 +44,23 @@ def OptimizePass : Pass<"scatter-optimize"> {
   ];
 }
 
+def ScatterDescribeIndices : Pass<"scatter-describe-indices"> {
+  let summary = "Report what is proved about each index, as JSON remarks";
+  let description = [{
+    Gives the index analysis to tools that rewrite something other than MLIR,
+    such as `mlir-scatter simplify`. The IR is not changed. Each scatter and
+    gather gets one remark, which is `null` or an object:
+
+    | Key | Value |
+    |---|---|
+    | `loops` | for each dimension of the values, the sizes of the loops that run over it |
+    | `dims` | for each dimension of the data: its `index`, the `loops` that this depends on, its `stripe` (`offset + stride * loop`) if it is one, and whether that is the `whole` dimension |
+    | `summary` | the same as a sentence |
+
+    An expression is a number, `null` if it is unknown, or a list of an operator
+    and its operands. The leaves are `["loop", n]`, `["scalar", argument]`,
+    `["size", argument, dim]` and `["element", argument or table, position...]`.
+  }];
+}
+
 #endif // SCATTER_OPTIMIZE_PASSES_TD

@@ -1,0 +1,7 @@
+"""``python -m mlir_scatter``."""
+
+import sys
+
+from .cli import main
+
+sys.exit(main())

@@ -1,0 +1,76 @@
+"""The ``mlir-scatter`` command. Each subcommand is a module with ``configure`` and ``run``."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import mlir_scatter
+
+from . import bench, compile_, explain, gpu_bundle, import_, plugin_path, run, simplify
+
+_COMMANDS = {
+    "import": import_,
+    "run": run,
+    "explain": explain,
+    "simplify": simplify,
+    "compile": compile_,
+    "bench": bench,
+    "gpu-bundle": gpu_bundle,
+    "plugin-path": plugin_path,
+}
+#: What the package raises for a mistake in a model, in its inputs or in the set-up.
+_MISTAKES = (
+    ValueError,
+    TypeError,
+    IndexError,
+    ArithmeticError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    ImportError,
+)
+_INTERRUPTED = 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mlir-scatter", description="Compile, run and simplify models that scatter."
+    )
+    parser.add_argument("--version", action="version", version=mlir_scatter.__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        summary = (module.__doc__ or "").partition("\n")[0]
+        module.configure(commands.add_parser(name, help=summary, description=module.__doc__))
+    return parser
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status: 0, 1 after a mistake, or 2 for wrong usage."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may hold any character.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        if words[:1] == ["bench"]:  # It parses its own options.
+            return bench.run(words[1:])
+        arguments = _parser().parse_args(words)
+        _COMMANDS[arguments.command].run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Whoever reads the output has seen enough. Python must not try to flush the rest.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except _MISTAKES as error:
+        print(f"mlir-scatter: error: {_message(error)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 0

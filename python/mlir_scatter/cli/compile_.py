@@ -1,0 +1,46 @@
+"""Compile a model ahead of time. An object comes with a C header, GPU code with a manifest."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+import mlir_scatter
+
+from . import models
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    models.add_model(parser)
+    parser.add_argument("--emit", choices=("object", "llvm", "ptx", "cubin"), default="object")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+    models.add_entry(parser)
+    cpu = parser.add_argument_group("object and llvm")
+    cpu.add_argument("--name", help="the C function's name")
+    cpu.add_argument("--cpu", help="an LLVM CPU name, such as x86-64-v3 (default: this one)")
+    cpu.add_argument("--triple", help="an LLVM target triple, such as aarch64-linux-gnu")
+    gpu = parser.add_argument_group("ptx and cubin")
+    gpu.add_argument("--arch", help="the GPU (default: sm_80)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    for_gpu = arguments.emit in ("ptx", "cubin")
+    for option in ("name", "cpu", "triple") if for_gpu else ("arch",):
+        if getattr(arguments, option) is not None:
+            raise ValueError(f"--{option} does not apply to --emit {arguments.emit}")
+    text = models.read_as_mlir(arguments.model)
+    if for_gpu:
+        arch = arguments.arch or "sm_80"
+        binary = mlir_scatter.gpu.emit(text, arguments.emit, arch=arch, entry=arguments.entry)
+        written = [arguments.output, binary.save(arguments.output)]
+    else:
+        written = mlir_scatter.aot.emit(
+            text,
+            arguments.output,
+            emit=arguments.emit,
+            entry=arguments.entry,
+            name=arguments.name,
+            triple=arguments.triple,
+            cpu=arguments.cpu,
+        )
+    print("wrote", " and ".join(map(str, written)))
