@@ -82,11 +82,12 @@ Value scatter::fromBuiltinTensor(Converter &b, Value tensor, Type torchType) {
 
 static void convertSignature(func::FuncOp function) {
   Block &body = function.front();
-  auto b = ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &body);
+  ImplicitLocOpBuilder b(function.getLoc(), function.getContext());
   for (BlockArgument argument : body.getArguments()) {
     Type torchType = argument.getType();
     if (TensorType type = getBuiltinType(torchType)) {
       argument.setType(type);
+      b.setInsertionPointToStart(&body);
       Value wrapped = buildBridge(b, kFromBuiltin, argument, torchType);
       argument.replaceAllUsesExcept(wrapped, wrapped.getDefiningOp());
       for (Operation *user : llvm::make_early_inc_range(wrapped.getUsers()))
