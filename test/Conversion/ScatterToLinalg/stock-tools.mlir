@@ -1,0 +1,30 @@
+// After the plugin's pipeline, only upstream's passes and runner are used.
+// RUN: mlir-opt %load_plugin %s --pass-pipeline='builtin.module(scatter-lower-to-linalg)' \
+// RUN:   | mlir-opt --one-shot-bufferize=bufferize-function-boundaries --buffer-deallocation-pipeline \
+// RUN:       --convert-bufferization-to-memref --convert-linalg-to-loops --expand-strided-metadata \
+// RUN:       --lower-affine --convert-scf-to-cf --convert-to-llvm --reconcile-unrealized-casts \
+// RUN:   | %run | FileCheck %s
+
+func.func private @printMemrefF32(tensor<*xf32>)
+
+func.func @mean(%data: tensor<?x?xf32>, %indices: tensor<?xi64>, %updates: tensor<?x?xf32>) attributes {no_inline} {
+  %out = scatter.rows mean %updates into %data[%indices] axis 0 {include_self = false}
+      : tensor<?x?xf32> into tensor<?x?xf32>[tensor<?xi64>]
+  %any = tensor.cast %out : tensor<?x?xf32> to tensor<*xf32>
+  call @printMemrefF32(%any) : (tensor<*xf32>) -> ()
+  return
+}
+
+// CHECK:      [3, 4]
+// CHECK-NEXT: [9, 9]
+// CHECK-NEXT: [3.5, 5]
+func.func @main() {
+  %data = arith.constant dense<9.0> : tensor<3x2xf32>
+  %indices = arith.constant dense<[2, 0, -1]> : tensor<3xi64>
+  %updates = arith.constant dense<[[1.0, 2.0], [3.0, 4.0], [6.0, 8.0]]> : tensor<3x2xf32>
+  %0 = tensor.cast %data : tensor<3x2xf32> to tensor<?x?xf32>
+  %1 = tensor.cast %indices : tensor<3xi64> to tensor<?xi64>
+  %2 = tensor.cast %updates : tensor<3x2xf32> to tensor<?x?xf32>
+  call @mean(%0, %1, %2) : (tensor<?x?xf32>, tensor<?xi64>, tensor<?x?xf32>) -> ()
+  return
+}
