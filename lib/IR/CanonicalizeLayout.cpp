@@ -60,6 +60,8 @@ LogicalResult patterns::turnSingleKeysIntoRows(IndexedOpInterface op,
   auto listRank = static_cast<int64_t>(addressing.indexLoops.size());
   if (addressing.depth != 1 || addressing.firstKeyDim != 0)
     return rewriter.notifyMatchFailure(op, "the tuples do not name rows");
+  if (llvm::is_contained(op.getIndices().getType().getShape(), 0))
+    return rewriter.notifyMatchFailure(op, "there are no tuples");
   if (listRank != 1 && mayDivideByZero(op))
     return rewriter.notifyMatchFailure(op, "its error names a position");
 
@@ -243,8 +245,10 @@ public:
                                     invertPermutationVector(permutation));
     replaceKeepingTypes(op, result, rewriter);
     rewriter.replaceOp(chain.front(), asBefore);
+    // The hoisted checks may still ask the other links for their sizes.
     for (Operation *write : llvm::drop_begin(chain))
-      rewriter.eraseOp(write);
+      rewriter.replaceOp(
+          write, cast<DestinationStyleOpInterface>(write).getDpsInits());
     return success();
   }
 

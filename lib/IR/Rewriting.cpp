@@ -121,6 +121,10 @@ Value scatter::buildTranspose(OpBuilder &builder, Location loc, Value tensor,
 
 Value scatter::buildCorner(OpBuilder &builder, Location loc, Value tensor,
                            ArrayRef<OpFoldResult> sizes) {
+  // Upstream's verifier takes even offset 0 to be outside a size of 0.
+  if (llvm::is_contained(cast<ShapedType>(tensor.getType()).getShape(), 0))
+    return tensor::EmptyOp::create(builder, loc, sizes,
+                                   getElementTypeOrSelf(tensor));
   SmallVector<OpFoldResult> zeros(sizes.size(), builder.getIndexAttr(0)),
       ones(sizes.size(), builder.getIndexAttr(1));
   return builder.createOrFold<tensor::ExtractSliceOp>(loc, tensor, zeros, sizes,

@@ -160,6 +160,8 @@ LogicalResult Recovery::visitIndexed(IndexedOpInterface op) {
     return failure();
   if (llvm::is_contained(structure->loopSizes, Expr(0)))
     return skip("there are no values to move");
+  if (llvm::is_contained(op.getData().getType().getShape(), 0))
+    return skip("the data is empty");
   restructure(op, *structure);
   return success();
 }
