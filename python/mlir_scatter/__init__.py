@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from . import gpu as gpu
     from . import gradients as gradients
     from . import onnx as onnx
+    from . import paths as paths
     from . import pyg as pyg
     from . import tf as tf
     from . import torch as torch
@@ -71,7 +72,7 @@ __all__ = [
 ]
 
 # These load on first use, since some of them import onnx or torch.
-_SUBMODULES = ("aot", "gpu", "gradients", "onnx", "pyg", "tf", "torch", "torch_scatter")
+_SUBMODULES = ("aot", "gpu", "gradients", "onnx", "paths", "pyg", "tf", "torch", "torch_scatter")
 _MEMBERS = {
     "graph": ("Plan", "plan", "propagate", "scatter_softmax"),
     "views": ("contiguous", "is_contiguous", "reshape", "transpose", "view", "view_as"),

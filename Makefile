@@ -1,0 +1,57 @@
+# A thin front for the CMake presets and scripts/setup.sh.
+VENV := .venv/bin
+JOBS ?= $(shell nproc)
+CXX_FILES = $(shell find include lib tools python test examples -name '*.cpp' -o -name '*.h' -o -name '*.c')
+
+.PHONY: build demo test lint format bench sanitize wheel test-install clean
+.NOTPARALLEL:
+
+build:
+	scripts/setup.sh build
+	test -f build/build.ninja || cmake --preset default
+	cmake --build --preset default
+
+demo: build
+	scripts/setup.sh demo
+	$(VENV)/python examples/demo.py
+
+test: build
+	scripts/setup.sh test
+	cmake --preset default > /dev/null
+	cmake --build --preset default
+	ctest --preset default
+	$(VENV)/python -m pytest
+
+lint: build
+	scripts/setup.sh lint
+	@clang-format-22 --dry-run --Werror $(CXX_FILES)
+	$(VENV)/ruff format --check
+	$(VENV)/ruff check
+	$(VENV)/mypy
+	run-clang-tidy-22 -quiet -j $(JOBS) -p build '^$(CURDIR)/(lib|tools|python|test)/'
+
+format:
+	scripts/setup.sh lint
+	@clang-format-22 -i $(CXX_FILES)
+	$(VENV)/ruff format
+
+bench: build
+	scripts/setup.sh bench
+	$(VENV)/mlir-scatter bench
+
+sanitize:
+	scripts/setup.sh sanitize
+	cmake --workflow --preset thread-sanitizer
+	cmake --workflow --preset sanitize
+
+wheel:
+	scripts/setup.sh build
+	$(VENV)/python -m pip wheel --no-deps --wheel-dir dist .
+
+# Compiles everything twice more, so it is not part of `test`.
+test-install: wheel
+	scripts/test-install.sh dist/*.whl
+	scripts/test-install.sh 'git+file://$(CURDIR)'
+
+clean:
+	rm -rf build build-* dist python/mlir_scatter/_native.*.so
