@@ -71,6 +71,27 @@ Layout Restructuring::getValuesLayout() const {
       });
 }
 
+static Value buildExpansion(Sweep &sweep, Value tensor,
+                            ArrayRef<ReassociationIndices> groups,
+                            ArrayRef<Expr> sizes) {
+  RankedTensorType type =
+      cast<RankedTensorType>(tensor.getType()).clone(getShape(sizes));
+  // Upstream cannot lower an expansion of one dimension into two dynamic ones.
+  auto isLowerable = [&](ArrayRef<int64_t> group) {
+    return llvm::count_if(
+               group, [&](int64_t dim) { return type.isDynamicDim(dim); }) <= 1;
+  };
+  if (llvm::all_of(groups, isLowerable))
+    return tensor::ExpandShapeOp::create(sweep.builder, sweep.loc, type, tensor,
+                                         groups, sweep.emitAll(sizes));
+  Value shape = tensor::FromElementsOp::create(
+      sweep.builder, sweep.loc,
+      llvm::map_to_vector(
+          sizes, [&](const Expr &size) { return sweep.emitValue(size); }));
+  return tensor::ReshapeOp::create(sweep.builder, sweep.loc, type, tensor,
+                                   shape);
+}
+
 Value Restructuring::rearrange(Value tensor, const Layout &from,
                                const Layout &to) {
   if (from == to)
@@ -82,11 +103,8 @@ Value Restructuring::rearrange(Value tensor, const Layout &from,
   };
   auto expand = [&](ArrayRef<ReassociationIndices> groups,
                     const Layout &layout) {
-    SmallVector<Expr> sizes = getSizes(layout);
     if (layout.size() != groups.size())
-      tensor = tensor::ExpandShapeOp::create(
-          builder, loc, getType().clone(getShape(sizes)), tensor, groups,
-          sweep.emitAll(sizes));
+      tensor = buildExpansion(sweep, tensor, groups, getSizes(layout));
   };
 
   // A reshape needs types that are static exactly where the loops are.
