@@ -23,6 +23,7 @@ void scatter::buildToLinalgPipeline(OpPassManager &pm) {
 }
 
 void scatter::buildUpstreamLoopsPipeline(OpPassManager &pm) {
+  pm.addPass(createConvertElementwiseToLinalgPass());
   buildBufferizePipeline(pm);
   pm.addPass(createConvertLinalgToLoopsPass());
 }

@@ -18,6 +18,7 @@ namespace {
 void scatter::buildToReferencePipeline(OpPassManager &pm, bool checkPromises) {
   pm.addPass(createConvertScatterToReferencePass({checkPromises}));
   pm.addPass(createDropSignednessPass());
+  pm.addPass(createConvertElementwiseToLinalgPass());
   buildBufferizePipeline(pm);
   pm.addPass(createConvertLinalgToLoopsPass());
 }
