@@ -3,6 +3,7 @@
 
 #include "scatter/Pipelines/Pipelines.h"
 
+#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Transforms/Passes.h"
 #include "scatter/Conversion/ForeignToScatter/Passes.h"
@@ -47,6 +48,7 @@ void scatter::buildNormalizePipeline(OpPassManager &pm,
 void scatter::buildKernelPipeline(OpPassManager &pm,
                                   const PipelineOptions &options) {
   buildNormalizePipeline(pm, options);
+  pm.addPass(createConvertElementwiseToLinalgPass());
   pm.addPass(createFusePass({options.remarks}));
   // No CSE here: it would merge the fills that fusion gave each scatter.
   buildBufferizePipeline(pm);

@@ -2,6 +2,9 @@ add_scatter_library(ScatterTransforms
   Bufferize.cpp
   DropSignedness.cpp
   Fuse/Fuse.cpp
+  Fuse/Producers.cpp
+  Fuse/Sharing.cpp
+  Fuse/UpstreamOps.cpp
   Generalize/Buffers.cpp
   Generalize/Generalize.cpp
   Generalize/Reductions.cpp

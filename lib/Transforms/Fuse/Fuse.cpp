@@ -1,15 +1,144 @@
 //===- Fuse.cpp - Fusion into scatter.generic -----------------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
+#include "Fuse.h"
+
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "scatter/IR/NamedOps.h"
 #include "scatter/Transforms/Passes.h"
 
 namespace mlir::scatter {
 #define GEN_PASS_DEF_FUSEPASS
 #include "scatter/Transforms/Passes.h.inc"
-struct FusePass : impl::FusePassBase<FusePass> {
-  using Base::Base;
-  void runOnOperation() final {}
-};
 } // namespace mlir::scatter
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+static LogicalResult takeSizeFromIndices(tensor::DimOp op,
+                                         PatternRewriter &rewriter) {
+  Operation *source = op.getSource().getDefiningOp();
+  if (!isa_and_present<CheckOp, PlannedOp>(source))
+    return failure();
+  rewriter.modifyOpInPlace(
+      op, [&] { op.getSourceMutable().assign(source->getOperand(0)); });
+  return success();
+}
+
+/// A map overwrites its destination, so it does not need what a map put there.
+static LogicalResult skipOverwrittenMap(GenericOp op,
+                                        PatternRewriter &rewriter) {
+  GenericOp earlier = getProducingMap(op.getDest());
+  if (!op.isMap() || !earlier)
+    return failure();
+  rewriter.modifyOpInPlace(
+      op, [&] { op.getDestMutable().assign(earlier.getDest()); });
+  return success();
+}
+
+/// Traces sizes to their source and merges equal ops, so that the uses of a
+/// tensor are its real readers and equal sizes are one value.
+static void simplify(Operation *root) {
+  MLIRContext *context = root->getContext();
+  RewritePatternSet patterns(context);
+  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+  tensor::DimOp::getCanonicalizationPatterns(patterns, context);
+  tensor::EmptyOp::getCanonicalizationPatterns(patterns, context);
+  patterns.add(takeSizeFromIndices);
+  patterns.add(skipOverwrittenMap);
+  // Stopping early leaves correct, if less simple, code.
+  (void)applyPatternsGreedily(root, std::move(patterns),
+                              GreedyRewriteConfig().setUseTopDownTraversal());
+  IRRewriter rewriter(context);
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, root);
+}
+
+/// Makes `map` overwrite a tensor that only it reads, element by element.
+/// Returns the producer of that tensor.
+static GenericOp putInPlace(GenericOp map) {
+  if (!map.isMap() || !map.getDest().getDefiningOp<tensor::EmptyOp>())
+    return nullptr;
+  for (auto read : map.getBody()->getOps<tensor::ExtractOp>()) {
+    Value input = read.getTensor();
+    auto producer = input.getDefiningOp<GenericOp>();
+    if (producer && producer->getBlock() == map->getBlock() &&
+        input.hasOneUse() && input.getType() == map.getDestType() &&
+        llvm::equal(read.getIndices(), map.getBody()->getArguments()) &&
+        llvm::all_of(llvm::seq(map.getNumLoops()), [&](unsigned dim) {
+          return getSizeName(input, dim) == getSizeName(map.getDest(), dim);
+        })) {
+      map.getDestMutable().assign(input);
+      return producer;
+    }
+  }
+  return nullptr;
+}
+
+/// Puts the map that initializes the destination of `op` right before it. A
+/// cheap map that others use too is computed again rather than copied.
+static bool attachPrologue(GenericOp op) {
+  GenericOp map = getProducingMap(op.getDest());
+  if (op.isMap() || !map)
+    return false;
+  auto empty = map.getDest().getDefiningOp<tensor::EmptyOp>();
+  bool isOnlyUse = map->hasOneUse() && map->getBlock() == op->getBlock();
+  if (!isOnlyUse && !(empty && isCheap(map)))
+    return false;
+
+  OpBuilder builder(op);
+  auto prologue = cast<GenericOp>(builder.clone(*map));
+  builder.setInsertionPoint(prologue);
+  if (empty)
+    prologue.getDestMutable().assign(builder.clone(*empty)->getResult(0));
+  op.getDestMutable().assign(prologue.getResult(0));
+  if (map->use_empty())
+    map.erase();
+  return true;
+}
+
+namespace {
+struct FusePass : scatter::impl::FusePassBase<FusePass> {
+  using Base::Base;
+
+  /// The ops in program order. A step may erase only ops before its own.
+  SmallVector<GenericOp> getGenerics() {
+    SmallVector<GenericOp> ops;
+    getOperation()->walk([&](GenericOp op) {
+      if (op.getNumResults() == 1)
+        ops.push_back(op);
+    });
+    return ops;
+  }
+
+  void explain(GenericOp op, const Twine &text) {
+    if (remarks && op && llvm::is_contained(op.getBinding(), kKeyDim))
+      emitRemark(op.getLoc(), text);
+  }
+
+  void runOnOperation() final {
+    Operation *root = getOperation();
+    root->walk(convertToGeneric);
+    simplify(root);
+    root->walk([](Block *block) { shareChecks(*block); });
+    for (GenericOp op : getGenerics())
+      if (unsigned count = inlineProducers(op))
+        explain(op, "fused the " +
+                        Twine(count == 1 ? "producer" : "producers") +
+                        " of its operands, which are never stored");
+    simplify(root);
+
+    root->walk([&](Block *block) { shareSorts(*block, remarks); });
+    for (GenericOp op : getGenerics()) {
+      explain(putInPlace(op), "fused an element-wise epilogue");
+      if (attachPrologue(op))
+        explain(op, "fused the initialization of its destination");
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,164 @@
+//===- UpstreamOps.cpp - linalg and tensor ops as generics ----------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "Fuse.h"
+
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+/// Clones the body of `op` at `point`, without `skipped`, and returns what
+/// `wanted` became.
+static Value cloneBody(Emitter &e, linalg::LinalgOp op, ValueRange point,
+                       Value wanted, Operation *skipped = nullptr) {
+  IRMapping mapping;
+  for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
+    BlockArgument argument = op.getMatchingBlockArgument(operand);
+    Value value = operand->get();
+    if (argument.use_empty() || (skipped && op.isDpsInit(operand)))
+      continue;
+    if (isa<TensorType>(value.getType()))
+      value = e.read(
+          value, *affine::expandAffineMap(
+                     e, e.getLoc(), op.getMatchingIndexingMap(operand), point));
+    mapping.map(argument, value);
+  }
+  op.getBlock()->walk([&](linalg::IndexOp index) {
+    mapping.map(index.getResult(), point[index.getDim()]);
+  });
+  for (Operation &inner : op.getBlock()->without_terminator()) {
+    if (&inner == skipped || isa<linalg::IndexOp>(inner))
+      continue;
+    e.clone(inner, mapping)->walk([&](linalg::IndexOp index) {
+      index.replaceAllUsesWith(point[index.getDim()]);
+      index.erase();
+    });
+  }
+  return mapping.lookupOrDefault(wanted);
+}
+
+static std::optional<Reduction> getCombiner(Operation *op) {
+  bool isBool = op->getResult(0).getType().isInteger(1);
+  auto unlessBool = [&](Reduction reduction) {
+    return isBool ? std::nullopt : std::optional(reduction);
+  };
+  if (isa<arith::AddFOp, arith::AddIOp>(op))
+    return unlessBool(Reduction::Add);
+  if (isa<arith::MulFOp, arith::MulIOp>(op))
+    return Reduction::Mul;
+  if (isa<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>(op))
+    return unlessBool(Reduction::Min);
+  if (isa<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>(op))
+    return unlessBool(Reduction::Max);
+  if (isBool && isa<arith::OrIOp, arith::AndIOp>(op))
+    return isa<arith::OrIOp>(op) ? Reduction::Add : Reduction::Mul;
+  return std::nullopt;
+}
+
+/// Converts an op whose body ends in `yield combine(old, value)`.
+static GenericOp convertReduction(Emitter &e, linalg::LinalgOp op,
+                                  AffineMap outputMap, Value yielded) {
+  OpOperand *init = op.getDpsInitOperand(0);
+  BlockArgument old = op.getMatchingBlockArgument(init);
+  Operation *combine = yielded.getDefiningOp();
+  if (!old.hasOneUse() || !yielded.hasOneUse() || *old.user_begin() != combine)
+    return nullptr;
+  std::optional<Reduction> reduction = getCombiner(combine);
+  if (!reduction)
+    return nullptr;
+
+  SmallVector<Value> sizes;
+  for (unsigned loop : llvm::seq(op.getNumLoops())) {
+    Value operand;
+    unsigned dim = 0;
+    if (failed(op.mapIterationSpaceDimToOperandDim(loop, operand, dim)))
+      return nullptr;
+    sizes.push_back(e.dim(operand, dim));
+  }
+  SmallVector<int64_t> binding;
+  for (unsigned dim : llvm::seq(outputMap.getNumResults()))
+    binding.push_back(outputMap.getDimPosition(dim));
+  Value value = combine->getOperand(combine->getOperand(0) == old);
+  GenericOp generic =
+      e.generic(*reduction, init->get(), sizes, binding, [&](ValueRange point) {
+        return SmallVector<Value>{cloneBody(e, op, point, value, combine)};
+      });
+  generic.setIsUnsigned(isa<arith::MinUIOp, arith::MaxUIOp>(combine));
+  return generic;
+}
+
+static GenericOp convertLinalg(Emitter &e, linalg::LinalgOp op) {
+  bool hasNestedLinalg = false;
+  op.getBlock()->walk([&](linalg::LinalgOp) { hasNestedLinalg = true; });
+  AffineMap outputMap = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
+  if (!op.hasPureTensorSemantics() || hasNestedLinalg ||
+      !outputMap.isProjectedPermutation())
+    return nullptr;
+  Value yielded = op.getBlock()->getTerminator()->getOperand(0);
+  if (!outputMap.isPermutation())
+    return convertReduction(e, op, outputMap, yielded);
+  return e.map(op.getDpsInits()[0], [&](ValueRange position) {
+    SmallVector<Value> point(position.size());
+    for (auto [dim, value] : llvm::enumerate(position))
+      point[outputMap.getDimPosition(dim)] = value;
+    return cloneBody(e, op, point, yielded);
+  });
+}
+
+static GenericOp convertGenerate(Emitter &e, tensor::GenerateOp op) {
+  Value dest = tensor::EmptyOp::create(e, op.getType(), op.getDynamicExtents());
+  return e.map(dest, [&](ValueRange position) {
+    Block &body = op.getBody().front();
+    IRMapping mapping;
+    mapping.map(body.getArguments(), position);
+    for (Operation &inner : body.without_terminator())
+      e.clone(inner, mapping);
+    return mapping.lookupOrDefault(body.getTerminator()->getOperand(0));
+  });
+}
+
+/// A splat constant would otherwise be stored in full in the binary.
+static GenericOp convertSplatConstant(Emitter &e, arith::ConstantOp op) {
+  constexpr int64_t minElements = 16;
+  auto splat = dyn_cast<SplatElementsAttr>(op.getValue());
+  if (!splat || splat.size() < minElements ||
+      !splat.getElementType().isIntOrIndexOrFloat())
+    return nullptr;
+  return e.map(tensor::EmptyOp::create(e, op.getType(), ValueRange()),
+               [&](ValueRange) {
+                 return arith::ConstantOp::create(
+                     e, cast<TypedAttr>(splat.getSplatValue<Attribute>()));
+               });
+}
+
+void scatter::convertToGeneric(Operation *op) {
+  if (op->getNumResults() != 1)
+    return;
+  auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());
+  if (!type || type.getEncoding() || !isValueType(type.getElementType()) ||
+      !isMemoryEffectFree(op))
+    return;
+
+  Emitter e(op);
+  GenericOp generic =
+      TypeSwitch<Operation *, GenericOp>(op)
+          .Case([&](linalg::LinalgOp op) { return convertLinalg(e, op); })
+          .Case([&](tensor::GenerateOp op) { return convertGenerate(e, op); })
+          .Case(
+              [&](arith::ConstantOp op) { return convertSplatConstant(e, op); })
+          .Case([&](tensor::SplatOp op) {
+            return e.map(tensor::EmptyOp::create(e, type, op.getDynamicSizes()),
+                         [&](ValueRange) { return op.getInput(); });
+          })
+          .Default([](Operation *) { return nullptr; });
+  if (!generic)
+    return;
+  op->replaceAllUsesWith(generic);
+  op->erase();
+}
