@@ -107,7 +107,15 @@ static void useSignalStack() {
 }
 
 /// Upstream's passes may crash on IR that verifies. That leaks the context.
-static bool runRecoverably(function_ref<void()> work) {
+static bool runRecoverably(function_ref<void()> work, std::string &reason) {
+  // Without this, a fatal error would be printed and not returned.
+  llvm::ScopedFatalErrorHandler handler(
+      [](void *reason, const char *text, bool) {
+        *static_cast<std::string *>(reason) = std::string(": ") + text;
+        if (auto *recovery = llvm::CrashRecoveryContext::GetCurrent())
+          recovery->HandleExit(1);
+      },
+      &reason);
   llvm::CrashRecoveryContext::Enable();
   bool survived = llvm::CrashRecoveryContext().RunSafelyOnThread(
       [&] {
@@ -129,27 +137,29 @@ llvm::Error scatter::withModule(StringRef text, bool allowUnregistered,
   const DialectRegistry &registry = getRegistry();
   // The lexer needs a terminator.
   std::string source = text.str();
-  std::string error;
+  std::string error, crashReason;
   Kind kind = Kind::Value;
   bool succeeded = false;
-  bool survived = runRecoverably([&] {
-    MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-    context.allowUnregisteredDialects(allowUnregistered);
-    context.printOpOnDiagnostic(false);
-    context.getDiagEngine().registerHandler([&](Diagnostic &diagnostic) {
-      if (diagnostic.getSeverity() != DiagnosticSeverity::Error) {
-        remarks.push_back(
-            {describe(diagnostic.getLocation()), diagnostic.str()});
-      } else if (error.empty()) {
-        error = describeError(diagnostic);
-        kind = classify(diagnostic.str());
-      }
-    });
-    auto module = parseSourceString<ModuleOp>(source, &context, "input");
-    succeeded = module && mlir::succeeded(work(*module));
-  });
+  bool survived = runRecoverably(
+      [&] {
+        MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+        context.allowUnregisteredDialects(allowUnregistered);
+        context.printOpOnDiagnostic(false);
+        context.getDiagEngine().registerHandler([&](Diagnostic &diagnostic) {
+          if (diagnostic.getSeverity() != DiagnosticSeverity::Error) {
+            remarks.push_back(
+                {describe(diagnostic.getLocation()), diagnostic.str()});
+          } else if (error.empty()) {
+            error = describeError(diagnostic);
+            kind = classify(diagnostic.str());
+          }
+        });
+        auto module = parseSourceString<ModuleOp>(source, &context, "input");
+        succeeded = module && mlir::succeeded(work(*module));
+      },
+      crashReason);
   if (!survived && error.empty())
-    return makeError("the compiler crashed on this input", Kind::Crash);
+    return makeError("the compiler crashed on this input" + crashReason);
   if (!survived || !succeeded)
     return makeError(error.empty() ? "compilation failed" : error, kind);
   return llvm::Error::success();

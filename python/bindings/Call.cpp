@@ -32,9 +32,9 @@ void python::throwCompileError(llvm::Error error) {
       std::move(error),
       [&](const CompileError &failure) {
         // In the order of `CompileError::Kind`.
-        PyObject *types[] = {PyExc_ValueError,  PyExc_IndexError,
-                             PyExc_TypeError,   PyExc_ZeroDivisionError,
-                             PyExc_MemoryError, PyExc_ValueError};
+        PyObject *types[] = {PyExc_ValueError, PyExc_IndexError,
+                             PyExc_TypeError, PyExc_ZeroDivisionError,
+                             PyExc_MemoryError};
         type = types[static_cast<unsigned>(failure.getKind())];
         message = failure.message();
       },

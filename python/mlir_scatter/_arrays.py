@@ -47,7 +47,8 @@ def is_untyped(value: object) -> bool:
 def is_on_device(value: Any) -> bool:
     """Whether this is an array that the host cannot read."""
     return (
-        hasattr(value, "__dlpack_device__")
+        not getattr(value, "is_cpu", False)  # Torch answers this much faster.
+        and hasattr(value, "__dlpack_device__")
         and value.__dlpack_device__()[0] not in _DLPACK_HOST_DEVICES
     )
 
@@ -62,8 +63,11 @@ def _from_dlpack(value: Any) -> Array:
         raise TypeError(
             "expected a tensor that needs no gradient; detach it, or use mlir_scatter.torch"
         )
-    if hasattr(value, "resolve_neg"):  # DLPack cannot carry torch's lazy signs.
-        value = value.resolve_conj().resolve_neg()
+    if hasattr(value, "resolve_neg") and (value.is_conj() or value.is_neg()):
+        # DLPack cannot carry torch's lazy signs, and a write to a copy would be lost.
+        copy = _from_dlpack(value.resolve_conj().resolve_neg())
+        copy.flags.writeable = False
+        return copy
     try:
         return np.from_dlpack(value)
     except (BufferError, RuntimeError, TypeError) as error:
@@ -82,6 +86,8 @@ def as_array(value: Any, dtype: np.dtype[Any] | None = None) -> Array:
     Only a Python number or sequence takes ``dtype``; an array keeps its own type.
     """
     if isinstance(value, np.ndarray):
+        if type(value) is not np.ndarray and np.ma.is_masked(value):
+            raise TypeError("a masked array would lose its mask; pass its filled() values")
         return value
     if is_untyped(value):
         try:
@@ -98,7 +104,7 @@ def as_array(value: Any, dtype: np.dtype[Any] | None = None) -> Array:
 
 def as_operand(value: Any, dtype: np.dtype[Any] | None = None) -> Any:
     """Like ``as_array``, but leave an array on a device for the target to accept or refuse."""
-    if isinstance(value, np.ndarray) or is_on_device(value):
+    if type(value) is np.ndarray or is_on_device(value):
         return value
     return as_array(value, dtype)
 

@@ -12,7 +12,7 @@ namespace mlir::scatter {
 /// The first error in a program, with the class of mistake that it reports.
 class CompileError : public llvm::ErrorInfo<CompileError> {
 public:
-  enum class Kind : uint8_t { Value, Index, Type, ZeroDivision, Memory, Crash };
+  enum class Kind : uint8_t { Value, Index, Type, ZeroDivision, Memory };
   static char ID;
 
   CompileError(Kind kind, std::string text)

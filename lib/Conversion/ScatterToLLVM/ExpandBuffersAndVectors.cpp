@@ -4,6 +4,7 @@
 #include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
@@ -34,6 +35,42 @@ static LogicalResult expandStridedCopy(memref::CopyOp op,
     return rewriter.notifyMatchFailure(op, "this is a memcpy");
   rewriter.replaceOpWithNewOp<linalg::CopyOp>(op, op.getSource(),
                                               op.getTarget());
+  return success();
+}
+
+/// Upstream derives the sizes from the source's, and crashes on a group with
+/// several dynamic ones.
+static LogicalResult expandDynamicGroups(memref::ExpandShapeOp op,
+                                         PatternRewriter &rewriter) {
+  MemRefType type = op.getResultType();
+  SmallVector<ReassociationIndices, 4> groups = op.getReassociationIndices();
+  if (llvm::none_of(groups, [&](ArrayRef<int64_t> group) {
+        return llvm::count_if(group, [&](int64_t dim) {
+                 return type.isDynamicDim(dim);
+               }) > 1;
+      }))
+    return rewriter.notifyMatchFailure(op, "upstream handles this");
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  auto layout = memref::ExtractStridedMetadataOp::create(b, op.getSrc());
+  SmallVector<OpFoldResult> sizes = op.getMixedOutputShape();
+  auto [staticStrides, staticOffset] = type.getStridesAndOffset();
+  auto asInType = [&](int64_t fixed, Value value) {
+    return ShapedType::isDynamic(fixed) ? OpFoldResult(value)
+                                        : b.getIndexAttr(fixed);
+  };
+  SmallVector<OpFoldResult> strides(sizes.size());
+  for (auto [group, sourceStride] : llvm::zip(groups, layout.getStrides())) {
+    Value stride = sourceStride;
+    for (int64_t dim : llvm::reverse(group)) {
+      strides[dim] = asInType(staticStrides[dim], stride);
+      stride = arith::MulIOp::create(
+          b, stride,
+          getValueOrCreateConstantIndexOp(b, b.getLoc(), sizes[dim]));
+    }
+  }
+  rewriter.replaceOpWithNewOp<memref::ReinterpretCastOp>(
+      op, type, layout.getBaseBuffer(),
+      asInType(staticOffset, layout.getOffset()), sizes, strides);
   return success();
 }
 
@@ -90,6 +127,7 @@ struct ExpandBuffersAndVectorsPass
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     patterns.add(expandStridedCopy);
+    patterns.add(expandDynamicGroups, /*benefit=*/2);
     memref::populateExpandOpsPatterns(patterns);
     memref::populateExpandReallocPatterns(patterns);
     memref::populateExpandStridedMetadataPatterns(patterns);

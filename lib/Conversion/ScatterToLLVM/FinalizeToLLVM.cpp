@@ -144,6 +144,12 @@ struct FinalizeToLLVMPass
     converter.addConversion([](BFloat16Type type) {
       return IntegerType::get(type.getContext(), 16);
     });
+    converter.addConversion([&](VectorType type) -> std::optional<Type> {
+      if (!type.getElementType().isBF16())
+        return std::nullopt;
+      return converter.convertType(
+          type.clone(converter.convertType(type.getElementType())));
+    });
     RewritePatternSet patterns(&getContext());
     populatePatterns(converter, patterns);
     LLVMConversionTarget target(getContext());

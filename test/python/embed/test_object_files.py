@@ -1,0 +1,128 @@
+"""Object files link with the runtime alone, and give the JIT's bits on every CPU."""
+
+import ctypes
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from differential import assert_same_bits
+
+import mlir_scatter as ms
+
+ROOT = Path(__file__).parents[3]
+PROGRAM = Path(__file__).parent / "Inputs" / "call_gcn.c"
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, check=False, **options)
+    assert result.returncode == 0, result.stderr.decode()
+    return result
+
+
+def need(*commands):
+    if platform.machine() != "x86_64" or not all(map(shutil.which, commands)):
+        pytest.skip(f"needs x86-64 and {', '.join(commands)}")
+
+
+def build_runtime(compiler, folder):
+    run("cmake", "-S", ROOT / "lib/Runtime", "-B", folder, f"-DCMAKE_CXX_COMPILER={compiler}")
+    run("cmake", "--build", folder, "--target", "ScatterRuntime", "--parallel", "2")
+    return folder / "libScatterRuntime.a"
+
+
+@pytest.mark.parametrize("cpu", ["host", "x86-64", "avx2", "aarch64"])
+def test_a_c_program_runs_a_model(cpu, tmp_path):
+    compiler, emulator, runtime = "cc", [], ms.paths.runtime_library()
+    if cpu == "aarch64":
+        need("qemu-aarch64", "aarch64-linux-gnu-g++")
+        compiler, emulator = "aarch64-linux-gnu-gcc", ["qemu-aarch64"]
+        runtime = build_runtime("aarch64-linux-gnu-g++", tmp_path / "runtime")
+    elif cpu != "host":
+        # The emulated CPU has nothing newer, so a stray instruction would fault.
+        need("qemu-x86_64")
+        emulator = ["qemu-x86_64", "-cpu", "Haswell" if cpu == "avx2" else "qemu64"]
+
+    text = ms.onnx.import_model(ROOT / "test/data/models/gcn_dynamo.onnx")
+    written = ms.aot.emit(text, tmp_path / "model.o", cpu=cpu)
+    assert [path.name for path in written] == ["model.o", "model.h"]
+    program = tmp_path / "program"
+    flags = [*STRICT, "-std=c99", "-static", f"-I{tmp_path}", "-o", program]
+    run(compiler, *flags, PROGRAM, written[0], runtime, "-lm", "-lpthread")
+
+    rng = np.random.default_rng(0)
+    arrays = rng.normal(size=(3001, 8)).astype(np.float32), rng.integers(3001, size=(2, 90_001))
+    data = b"".join(np.array(array.shape).tobytes() + array.tobytes() for array in arrays)
+    result = run(*emulator, program, input=data)
+    expected = ms.compile(text)(*arrays)
+    assert_same_bits(np.frombuffer(result.stdout, np.float32).reshape(expected.shape), expected)
+    index_error, shape_error = result.stderr.decode().splitlines()[-2:]
+    assert index_error.startswith("1 index 1000000 at position [")
+    assert shape_error == "2 expected 'in_x' of shape [?, 8], but got [3001, 5]"
+
+
+AWKWARD = """
+func.func @exp(%a: memref<?xf64> {onnx.name = "*/ int\\0A#x"}, %b: f64 {onnx.name = "int x"})
+    -> (index {onnx.name = "\\22"}) {
+  %c0 = arith.constant 0 : index
+  %value = math.exp %b : f64
+  memref.store %value, %a[%c0] : memref<?xf64>
+  %size = memref.dim %a, %c0 : memref<?xf64>
+  return %size : index
+}
+"""
+
+
+def test_names_stay_names_and_two_headers_share_a_cpp_file(tmp_path):
+    objects = [ms.aot.emit(AWKWARD, tmp_path / name)[0] for name in ("3 d.o", "exp.o")]
+    source = tmp_path / "both.cpp"
+    source.write_text("""
+      #include "3 d.h"
+      #include "exp.h"
+      extern "C" int64_t both(double *a) {
+        const int64_t sizes[] = {2};
+        const double zero = 0, one = 1;
+        model_3_d_results first;
+        exp_results second;
+        model_3_d_run(a, sizes, &zero, &first);
+        exp_run(a + 1, sizes, &one, &second);
+        return first.out_0 + second.out_0;
+      }""")
+    library = tmp_path / "both.so"
+    run(
+        "c++",
+        *STRICT,
+        "-shared",
+        "-fPIC",
+        "-o",
+        library,
+        source,
+        *objects,
+        ms.paths.runtime_library(),
+    )
+    values = np.zeros(3)
+    assert ctypes.CDLL(library).both(ctypes.c_void_p(values.ctypes.data)) == 4
+    assert values.tolist() == [1, np.e, 0]
+
+
+def test_llvm_ir_is_for_the_named_machine(tmp_path):
+    [path] = ms.aot.emit(AWKWARD, tmp_path / "model.ll", emit="llvm", cpu="neoverse-v1")
+    assert 'target triple = "aarch64-unknown-linux-gnu"' in path.read_text()
+    assert "define void @model_entry(" in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cpu": "z80"}, "unknown CPU 'z80'"),
+        ({"triple": "wasm32"}, "x86_64 or aarch64 triple"),
+        ({"name": "a-b"}, "C identifier"),
+    ],
+)
+def test_a_mistake_writes_nothing(options, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        ms.aot.emit(AWKWARD, tmp_path / "model.o", **options)
+    assert not list(tmp_path.iterdir())
