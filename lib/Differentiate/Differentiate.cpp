@@ -79,7 +79,7 @@ static void requireSameShape(GradientBuilder &b, Value argument, Value result,
     b.requireSize(what, static_cast<int64_t>(dim), size, actual[dim]);
 }
 
-/// Turns `vjp`, a copy of a function, into its vector-Jacobian product.
+/// Turns the function `vjp` into its vector-Jacobian product.
 static LogicalResult buildVjp(func::FuncOp vjp, ArrayRef<unsigned> wrt,
                               bool takeResults) {
   RewritePatternSet toLinalg(vjp.getContext());
@@ -168,20 +168,23 @@ struct Differentiate : scatter::impl::ScatterDifferentiateBase<Differentiate> {
   LogicalResult addVjp(func::FuncOp primal, SymbolTable &symbols) {
     if (!primal.getBody().hasOneBlock())
       return refuseToDifferentiate(primal, "expected a body of one block");
-    std::string name = (primal.getName() + "_vjp").str();
-    if (symbols.lookup(name))
-      return refuseToDifferentiate(primal, "@" + name + " already exists");
     FailureOr<SmallVector<unsigned>> arguments = selectArguments(primal);
     if (failed(arguments))
       return failure();
 
+    if (replace) {
+      if (!SymbolTable::symbolKnownUseEmpty(primal, getOperation()))
+        return refuseToDifferentiate(primal, "it has uses, so it must stay");
+      return buildVjp(primal, *arguments, takeResults);
+    }
+
+    std::string name = (primal.getName() + "_vjp").str();
+    if (symbols.lookup(name))
+      return refuseToDifferentiate(primal, "@" + name + " already exists");
     func::FuncOp vjp = primal.clone();
     vjp.setName(name);
     symbols.insert(vjp, std::next(primal->getIterator()));
-    if (succeeded(buildVjp(vjp, *arguments, takeResults)))
-      return success();
-    symbols.erase(vjp);
-    return failure();
+    return buildVjp(vjp, *arguments, takeResults);
   }
 
   /// Skips those that have a product, so that each run adds one order.

@@ -1,6 +1,8 @@
 // RUN: scatter-opt %s --scatter-differentiate="wrt=2 take-results" | FileCheck %s
 // RUN: scatter-opt %s --scatter-differentiate --scatter-differentiate \
 // RUN:   | FileCheck %s --check-prefix=TWICE
+// RUN: scatter-opt %s --scatter-differentiate="replace wrt=0" \
+// RUN:   | FileCheck %s --check-prefix=REPLACE --implicit-check-not=func.func
 // RUN: not scatter-opt %s --scatter-differentiate="function=absent" 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=ABSENT
 // RUN: not scatter-opt %s --scatter-differentiate="wrt=1" 2>&1 \
@@ -17,6 +19,8 @@
 // TWICE: func.func @largest(
 // TWICE: func.func @largest_vjp(
 // TWICE: func.func @largest_vjp_vjp(
+
+// REPLACE: func.func @largest({{.+}}, %arg3: tensor<4xf32>) -> tensor<4xf32>
 
 // ABSENT: there is no function @absent
 // INDICES: expected argument 1 of @largest to be a scalar or ranked tensor of float or complex type

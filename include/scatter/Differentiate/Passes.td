@@ -33,7 +33,9 @@ def ScatterDifferentiate : Pass<"scatter-differentiate", "::mlir::ModuleOp"> {
                "The positions of the arguments to return gradients for">,
     Option<"takeResults", "take-results", "bool", /*default=*/"false",
            "Take the function's results, before the cotangents, rather than "
-           "recompute them">
+           "recompute them">,
+    Option<"replace", "replace", "bool", /*default=*/"false",
+           "Put the product in the place of the function, under its name">
   ];
   let dependentDialects = [
     "::mlir::affine::AffineDialect", "::mlir::complex::ComplexDialect",
