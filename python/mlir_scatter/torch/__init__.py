@@ -1,0 +1,50 @@
+"""PyTorch's scatter functions on compiled kernels, with the tensor as the first argument.
+
+They take CPU tensors, have gradients of the first and second order, and trace under
+``torch.compile``.
+"""
+
+from ._graph import propagate, scatter_softmax
+from ._index import (
+    index_add,
+    index_add_,
+    index_copy,
+    index_copy_,
+    index_put,
+    index_put_,
+    index_reduce,
+    index_reduce_,
+    index_select,
+)
+from ._scatter import (
+    gather,
+    one_hot,
+    scatter,
+    scatter_,
+    scatter_add,
+    scatter_add_,
+    scatter_reduce,
+    scatter_reduce_,
+)
+
+__all__ = [
+    "gather",
+    "index_add",
+    "index_add_",
+    "index_copy",
+    "index_copy_",
+    "index_put",
+    "index_put_",
+    "index_reduce",
+    "index_reduce_",
+    "index_select",
+    "one_hot",
+    "propagate",
+    "scatter",
+    "scatter_",
+    "scatter_add",
+    "scatter_add_",
+    "scatter_reduce",
+    "scatter_reduce_",
+    "scatter_softmax",
+]

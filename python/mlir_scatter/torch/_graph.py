@@ -1,0 +1,128 @@
+"""The fused graph kernels as custom ops."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.dlpack import from_dlpack
+
+from .. import graph
+from .._graph_text import propagate_text, softmax_text
+from ._autograd import pad, pull_back, record
+from ._bridge import to_array, to_tensor, type_of
+
+_propagate_text = functools.lru_cache(maxsize=1024)(propagate_text)
+_softmax_text = functools.lru_cache(maxsize=1024)(softmax_text)
+
+
+def _options(features: Tensor) -> dict[str, Any]:
+    """Half types accumulate in f32, as in torch's ``index_add`` of rows."""
+    return {"accumulator": np.float32} if features.dtype in (torch.float16, torch.bfloat16) else {}
+
+
+@torch.library.custom_op("mlir_scatter::propagate", mutates_args=(), device_types="cpu")
+def _propagate(
+    features: Tensor,
+    sources: Tensor,
+    targets: Tensor,
+    weights: Tensor | None,
+    starts: Tensor | None,
+    order: Tensor | None,
+    reduction: str,
+    size: int,
+) -> Tensor:
+    groups: Any = to_array(targets)
+    if starts is not None and order is not None:
+        groups = graph.Plan(groups, to_array(starts), to_array(order), size)
+    scales = None if weights is None else to_array(weights)
+    arguments = to_array(features), to_array(sources), groups, scales, reduction, size
+    return to_tensor(graph.propagate(*arguments, **_options(features)))
+
+
+@_propagate.register_fake
+def _(features: Tensor, *rest: Any) -> Tensor:
+    return features.new_empty((rest[-1], *features.shape[1:]))
+
+
+@torch.library.custom_op("mlir_scatter::softmax", mutates_args=(), device_types="cpu")
+def softmax(values: Tensor, indices: Tensor, size: int, wrap_negative: bool) -> Tensor:
+    arrays = to_array(values), to_array(indices)
+    return to_tensor(graph.scatter_softmax(*arrays, size, wrap_negative=wrap_negative))
+
+
+@softmax.register_fake
+def _(values: Tensor, *_: Any) -> Tensor:
+    return values.new_empty(values.shape)
+
+
+def _record_propagate(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    features, sources, targets, weights, _starts, _order, reduction, size = inputs
+    # The backward pass scatters by source, so a plan of the targets would not help it.
+    arguments = [features, sources, targets, torch.full((), size, dtype=torch.int64)]
+    arguments += [] if weights is None else [weights]
+    options = graph.propagate_options(reduction, weights is not None, **_options(features))
+    record(ctx, _propagate_text(options, *map(type_of, arguments)), arguments, [output])
+
+
+def _propagate_backward(ctx: Any, cotangent: Tensor) -> tuple[Any, ...]:
+    gradients = pull_back(ctx, [cotangent])
+    return pad(ctx, gradients[:3] + gradients[4:])
+
+
+def _record_softmax(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    values, indices, size, wrap_negative = inputs
+    arguments = [values, indices, torch.full((), size, dtype=torch.int64)]
+    record(ctx, _softmax_text(wrap_negative, *map(type_of, arguments)), arguments, [output])
+
+
+_propagate.register_autograd(_propagate_backward, setup_context=_record_propagate)
+softmax.register_autograd(
+    lambda ctx, cotangent: pad(ctx, pull_back(ctx, [cotangent])), setup_context=_record_softmax
+)
+
+
+def _share(plan: graph.Plan) -> tuple[Tensor, Tensor, Tensor]:
+    """The arrays of a plan, with no copy. torch has no read-only tensors, but nothing writes."""
+    indices, starts, order = map(from_dlpack, (plan.indices, plan.starts, plan.order))
+    return indices, starts, order
+
+
+def _size(indices: Tensor | graph.Plan, size: int | None) -> int:
+    if isinstance(indices, graph.Plan):
+        if size not in (None, indices.size):
+            raise ValueError(f"expected the plan's size {indices.size}, but got {size}")
+        return indices.size
+    if size is None:
+        return max(int(indices.max()) + 1, 0) if indices.numel() else 0
+    return size
+
+
+def propagate(
+    features: Tensor,
+    sources: Tensor,
+    targets: Tensor | graph.Plan,
+    weights: Tensor | None = None,
+    reduction: str = "add",
+    size: int | None = None,
+) -> Tensor:
+    """``mlir_scatter.propagate``, with gradients for the features and the weights.
+
+    The backward pass is fused too.
+    """
+    size = _size(targets, size)
+    indices, starts, order = (
+        _share(targets) if isinstance(targets, graph.Plan) else (targets, None, None)
+    )
+    result: Tensor = _propagate(features, sources, indices, weights, starts, order, reduction, size)
+    return result
+
+
+def scatter_softmax(
+    values: Tensor, indices: Tensor | graph.Plan, size: int | None = None
+) -> Tensor:
+    """``mlir_scatter.scatter_softmax``, with gradients."""
+    groups = _share(indices)[0] if isinstance(indices, graph.Plan) else indices
+    result: Tensor = softmax(values, groups, _size(indices, size), True)
+    return result

@@ -1,0 +1,171 @@
+"""The scatters and gathers as ``torch.library`` custom ops.
+
+``kind`` is ``nd``, ``elements`` or ``rows``, and the other options are those of the core package.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .. import _ops as core
+from .._op_text import GatherOptions, ScatterOptions, gather_text, scatter_text
+from ._autograd import pad, pull_back, record
+from ._bridge import to_array, to_tensor, type_of
+
+_SCATTERS: dict[str, Any] = {
+    "nd": core.scatter_nd,
+    "elements": core.scatter_elements,
+    "rows": core.scatter_rows,
+}
+_GATHERS: dict[str, Any] = {"elements": core.gather_elements, "rows": core.gather_rows}
+_scatter_text = functools.lru_cache(maxsize=1024)(scatter_text)
+_gather_text = functools.lru_cache(maxsize=1024)(gather_text)
+
+
+def _options(
+    data: Tensor,
+    kind: str,
+    axis: int,
+    reduction: str,
+    include_self: bool,
+    bounds: str,
+    wrap_negative: bool = False,
+    accumulate_f32: bool = False,
+) -> ScatterOptions:
+    rounds = data.dtype in (torch.float16, torch.bfloat16) and reduction in ("add", "mul", "mean")
+    accumulator = np.float32 if accumulate_f32 and rounds else None
+    return ScatterOptions(
+        kind, axis, reduction, include_self, bounds, wrap_negative, accumulator=accumulator
+    )
+
+
+def _run(
+    data: Tensor, indices: Tensor, updates: Tensor, options: ScatterOptions, in_place: bool = False
+) -> Any:
+    keywords = options._asdict()
+    function = _SCATTERS[keywords.pop("kind")]
+    if options.kind == "nd":
+        keywords["batch_dims"] = keywords.pop("axis")
+    array = to_array(data)
+    out = array if in_place else None
+    return function(array, to_array(indices), to_array(updates), out=out, **keywords)
+
+
+@torch.library.custom_op("mlir_scatter::scatter", mutates_args=(), device_types="cpu")
+def scatter(
+    data: Tensor,
+    indices: Tensor,
+    updates: Tensor,
+    kind: str,
+    axis: int,
+    reduction: str,
+    include_self: bool,
+    bounds: str,
+    wrap_negative: bool,
+    accumulate_f32: bool,
+) -> Tensor:
+    rest = (kind, axis, reduction, include_self, bounds, wrap_negative, accumulate_f32)
+    return to_tensor(_run(data, indices, updates, _options(data, *rest)))
+
+
+@torch.library.custom_op("mlir_scatter::scatter_", mutates_args=["data"], device_types="cpu")
+def scatter_(
+    data: Tensor,
+    indices: Tensor,
+    updates: Tensor,
+    kind: str,
+    axis: int,
+    reduction: str,
+    include_self: bool,
+    bounds: str,
+    wrap_negative: bool,
+    accumulate_f32: bool,
+) -> None:
+    rest = (kind, axis, reduction, include_self, bounds, wrap_negative, accumulate_f32)
+    _run(data, indices, updates, _options(data, *rest), in_place=True)
+
+
+@torch.library.custom_op("mlir_scatter::scatter_arg", mutates_args=(), device_types="cpu")
+def scatter_arg(
+    data: Tensor,
+    indices: Tensor,
+    updates: Tensor,
+    kind: str,
+    axis: int,
+    reduction: str,
+    include_self: bool,
+    bounds: str,
+) -> tuple[Tensor, Tensor]:
+    """A minimum or maximum with the positions of the winners, which get all of the gradient."""
+    options = _options(data, kind, axis, reduction, include_self, bounds)
+    values, arg = _run(data, indices, updates, options._replace(return_arg=True))
+    return to_tensor(values), to_tensor(arg)
+
+
+@torch.library.custom_op("mlir_scatter::gather", mutates_args=(), device_types="cpu")
+def gather(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Tensor:
+    arrays = to_array(data), to_array(indices)
+    return to_tensor(_GATHERS[kind](*arrays, axis, bounds=bounds, wrap_negative=False))
+
+
+@torch.library.custom_op("mlir_scatter::segment_ids", mutates_args=(), device_types="cpu")
+def segment_ids(indptr: Tensor, length: int) -> Tensor:
+    """For each of ``length`` positions, the range of ``indptr`` that holds it.
+
+    Before the first range that is -1, and after the last it is the number of ranges.
+    """
+    pointers = to_array(indptr)
+    if (pointers[..., 1:] < pointers[..., :-1]).any():
+        raise ValueError("expected an 'indptr' whose values never decrease")
+    zeros = np.broadcast_to(np.int64(0), (*pointers.shape[:-1], length + 1))
+    starts = core.scatter_elements(zeros, pointers, 1, -1, reduction="add", wrap_negative=False)
+    return to_tensor(starts)[..., :length].cumsum(-1).sub_(1)
+
+
+@scatter.register_fake
+def _(data: Tensor, *_: Any) -> Tensor:
+    return data.new_empty(data.shape)
+
+
+@scatter_arg.register_fake
+def _(data: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
+    return data.new_empty(data.shape), data.new_empty(data.shape, dtype=torch.int64)
+
+
+@gather.register_fake
+def _(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Tensor:
+    if kind == "elements":
+        return data.new_empty(indices.shape)
+    axis %= data.dim()
+    return data.new_empty((*data.shape[:axis], *indices.shape, *data.shape[axis + 1 :]))
+
+
+@segment_ids.register_fake
+def _(indptr: Tensor, length: int) -> Tensor:
+    return indptr.new_empty((*indptr.shape[:-1], length), dtype=torch.int64)
+
+
+def _record_scatter(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+    data, indices, updates, kind, axis, *rest = inputs
+    results = [output] if isinstance(output, Tensor) else output
+    options = _options(data, kind, int(axis), *rest)._replace(return_arg=len(results) == 2)
+    types = type_of(data), type_of(indices, static_last=kind == "nd"), type_of(updates)
+    record(ctx, _scatter_text(options, *types), inputs[:3], results)
+
+
+def _record_gather(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    data, indices, kind, axis, bounds = inputs
+    options = GatherOptions(kind, int(axis), bounds, wrap_negative=False)
+    record(ctx, _gather_text(options, type_of(data), type_of(indices)), inputs[:2], [output])
+
+
+def _backward(ctx: Any, cotangent: Tensor, *_arg: Tensor) -> tuple[Any, ...]:
+    return pad(ctx, pull_back(ctx, [cotangent]))
+
+
+scatter.register_autograd(_backward, setup_context=_record_scatter)
+scatter_arg.register_autograd(_backward, setup_context=_record_scatter)
+gather.register_autograd(_backward, setup_context=_record_gather)

@@ -1,0 +1,138 @@
+"""The functions that take one index for each element."""
+
+import torch
+from torch import Tensor
+
+from ._dispatch import (
+    Options,
+    at_least_1d,
+    choose,
+    gather_along,
+    into,
+    normalize_dim,
+    scatter_along,
+    splat,
+)
+
+_LEGACY_REDUCTIONS = {"add": "add", "multiply": "mul"}
+_REDUCTIONS = {
+    "sum": "add",
+    "prod": "mul",
+    "mean": "mean",
+    "amax": "max",
+    "amin": "min",
+    "max": "max",
+    "min": "min",
+}
+
+
+def _scatter(
+    input: Tensor, dim: int, index: Tensor, src: Tensor | complex, options: Options, in_place: bool
+) -> Tensor:
+    dim = normalize_dim(dim, input.dim())
+    data, index = at_least_1d(input), at_least_1d(index)
+    updates = at_least_1d(src) if isinstance(src, Tensor) else splat(input, index.shape, src)
+    if index.numel() == 0:
+        # torch then checks neither the shapes nor the type of the index.
+        index = index.new_empty([0] * data.dim(), dtype=torch.int64)
+        updates = updates.flatten()[:0].view(index.shape)
+    result = scatter_along(data, dim, index, updates, options, in_place)
+    if in_place:
+        return input
+    return result if input.dim() else result.squeeze(0)
+
+
+def _source(src: Tensor | complex | None, value: complex | None) -> Tensor | complex:
+    if src is not None and value is None:
+        return src
+    if src is None and value is not None:
+        return value
+    raise TypeError("expected exactly one of 'src' and 'value'")
+
+
+def _legacy_options(reduce: str | None) -> Options:
+    return Options("none" if reduce is None else choose(reduce, _LEGACY_REDUCTIONS))
+
+
+def scatter(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor | complex | None = None,
+    *,
+    value: complex | None = None,
+    reduce: str | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """``torch.scatter``. ``src`` may be a number. Of duplicate indices, the last wins."""
+    return into(
+        out, _scatter(input, dim, index, _source(src, value), _legacy_options(reduce), False)
+    )
+
+
+def scatter_(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor | complex | None = None,
+    *,
+    value: complex | None = None,
+    reduce: str | None = None,
+) -> Tensor:
+    """``Tensor.scatter_``."""
+    return _scatter(input, dim, index, _source(src, value), _legacy_options(reduce), True)
+
+
+def scatter_add(
+    input: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor | None = None
+) -> Tensor:
+    """``torch.scatter_add``."""
+    return into(out, _scatter(input, dim, index, src, Options("add"), False))
+
+
+def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    """``Tensor.scatter_add_``."""
+    return _scatter(input, dim, index, src, Options("add"), True)
+
+
+def scatter_reduce(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor,
+    reduce: str,
+    *,
+    include_self: bool = True,
+    out: Tensor | None = None,
+) -> Tensor:
+    """``torch.scatter_reduce``, with ``sum``, ``prod``, ``mean``, ``amax`` or ``amin``."""
+    options = Options(choose(reduce, _REDUCTIONS), include_self)
+    return into(out, _scatter(input, dim, index, src, options, False))
+
+
+def scatter_reduce_(
+    input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
+) -> Tensor:
+    """``Tensor.scatter_reduce_``."""
+    options = Options(choose(reduce, _REDUCTIONS), include_self)
+    return _scatter(input, dim, index, src, options, True)
+
+
+def gather(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """``torch.gather``."""
+    result = gather_along(at_least_1d(input), normalize_dim(dim, input.dim()), at_least_1d(index))
+    return into(out, result if index.dim() else result.squeeze(0))
+
+
+def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
+    """``torch.nn.functional.one_hot``."""
+    if tensor.dtype != torch.int64:
+        raise TypeError(f"expected classes of type torch.int64, but got {tensor.dtype}")
+    if num_classes == -1:
+        if tensor.numel() == 0:
+            raise ValueError("cannot infer the number of classes from an empty tensor")
+        num_classes = max(int(tensor.max()) + 1, 0)
+    if num_classes < 0:
+        raise ValueError(f"expected 'num_classes' of -1 or more, but got {num_classes}")
+    zeros = splat(tensor, (*tensor.shape, num_classes), 0)
+    return scatter(zeros, -1, tensor.unsqueeze(-1), 1)
