@@ -9,7 +9,7 @@ import numpy as np
 import mlir_scatter as ms
 
 CPU_TARGETS = ["reference", "loops", "linalg", "cpu"]
-ERRORS = (IndexError, ZeroDivisionError, ValueError, TypeError)
+ERRORS = (IndexError, ZeroDivisionError, ValueError, TypeError, MemoryError)
 
 ELEMENT_TYPES = {
     "i1": np.bool_,

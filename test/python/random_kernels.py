@@ -257,7 +257,9 @@ def assert_matches_reference(kernel, seed, targets, sizes, thread_counts=(1,)):
     for size in sizes:
         operands = kernel.draw(rng, size)
         expected = kernel.run(operands, "reference")
-        assert not isinstance(expected, (TypeError, ValueError)), f"{kernel}: {expected}"
+        assert not isinstance(expected, (TypeError, ValueError, MemoryError)), (
+            f"{kernel}: {expected}"
+        )
         for target in targets:
             for count in thread_counts:
                 with threads(count):

@@ -152,3 +152,9 @@ def test_a_circular_window_takes_any_start(target):
 def test_extent(target, dtype, sizes):
     extent = compile_op("scatter.extent %list : {list}", target, list=np.zeros(0, dtype))
     assert {indices: extent(np.array(indices, dtype)) for indices in sizes} == sizes
+
+
+def test_element_wise_ops_on_tensors_compile(target):
+    data = np.float32([1, 4])
+    double = compile_op("arith.addf %data, %data : {data}", target, data=data)
+    assert double(data).tolist() == [2, 8]

@@ -108,7 +108,8 @@ def check_mutants(seed, current):
     for _ in range(150):
         text = mutate(rng.choice(FOREIGN), rng)
         current.write_text(text)
-        outcome(ms.run_passes, text, CONVERT)
+        if "array<index" not in text:  # MLIR's own parser crashes on that attribute.
+            outcome(ms.run_passes, text, CONVERT)
     for _ in range(100):
         text = rng.choice(PROGRAMS)
         for _ in range(rng.choice([1, 1, 2])):
