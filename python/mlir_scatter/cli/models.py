@@ -62,8 +62,8 @@ def read_as_mlir(path: Path) -> str:
 class MlirModel:
     """A function of an ``.mlir`` file, run by name as an ONNX model is.
 
-    An argument goes by its ``onnx.name``, its name in the text, ``argN`` or ``arr_N``. A result
-    goes by its ``onnx.name`` or ``outN``, and a memref argument is an output too.
+    An argument goes by its ``onnx.name``, its name in the text, ``argN``, ``arr_N`` or ``N``. A
+    result goes by its ``onnx.name``, ``outN`` or ``N``, and a memref argument is an output too.
     """
 
     def __init__(self, text: str, target: str, entry: str | None) -> None:
@@ -73,6 +73,7 @@ class MlirModel:
             1:
         ]
         written = re.findall(r"%([\w.$-]+)\s*:", after_name[0]) if after_name else []
+        self.output_names = [x.name or f"out{i}" for i, x in enumerate(function.results)]
         self.input_names = [
             argument.name or (written[i] if i < len(written) else f"arg{i}")
             for i, argument in enumerate(function.arguments)
@@ -83,7 +84,12 @@ class MlirModel:
         arrays: list[Any] = []
         for position, name in enumerate(self.input_names):
             key = next(
-                (k for k in (name, f"arg{position}", f"arr_{position}") if k in unused), None
+                (
+                    k
+                    for k in (name, f"arg{position}", f"arr_{position}", str(position))
+                    if k in unused
+                ),
+                None,
             )
             arrays.append(None if key is None else unused.pop(key))
         faults = [f"the function has no input {name!r}" for name in unused]
@@ -99,6 +105,4 @@ class MlirModel:
                 outputs[self.input_names[position]] = arrays[position]
         returned = function(*arrays)
         results = (returned,) if len(function.results) == 1 else returned or ()
-        for position, (result, value) in enumerate(zip(function.results, results, strict=True)):
-            outputs[result.name or f"out{position}"] = np.asarray(value)
-        return outputs
+        return outputs | dict(zip(self.output_names, map(np.asarray, results), strict=True))

@@ -88,6 +88,9 @@ def run(arguments: argparse.Namespace) -> None:
         model = mlir_scatter.onnx.compile(arguments.model, arguments.target)
     inputs, expected = read_arrays(arguments.inputs, model.input_names)
     outputs = model.run(inputs)
+    if isinstance(model, models.MlirModel):
+        numbered = {str(position): name for position, name in enumerate(model.output_names)}
+        expected = {x if x in outputs else numbered.get(x, x): y for x, y in expected.items()}
     _report(outputs, expected, arguments)
     if arguments.output:
         write_arrays(arguments.output, outputs)

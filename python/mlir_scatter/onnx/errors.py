@@ -16,7 +16,8 @@ class UnsupportedError(ModelError, NotImplementedError):
 class NotStaticError(UnsupportedError):
     """A rank or an axis depends on the inputs, so one function cannot serve them all.
 
-    ``value`` names the tensor whose elements are needed, or is None if shapes are enough.
+    ``value`` names the tensor whose elements are needed, or is None if shapes are enough, or is
+    empty if any input may matter.
     """
 
     def __init__(self, message: str, value: str | None = None) -> None:

@@ -83,8 +83,8 @@ def as_input(name: str, value: Any, declared: InputType) -> Array:
 
 
 def _inputs_behind(graph: onnx.GraphProto, value: str | None) -> set[str] | None:
-    """The names whose elements ``value`` is computed from, or None if it lies in a subgraph."""
-    producers = {name: node for node in graph.node for name in node.output}
+    """The names whose elements ``value`` is computed from, or None if that is not known."""
+    producers = {name: node for node in graph.node for name in node.output if name}
     if value not in producers and all(info.name != value for info in graph.input):
         return set() if value is None else None
     seen: set[str] = set()

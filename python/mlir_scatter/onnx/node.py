@@ -203,7 +203,7 @@ def _checked_attributes(proto: onnx.NodeProto, schema: onnx.defs.OpSchema) -> di
     for attribute in proto.attribute:
         if attribute.name not in declared:
             raise ModelError(f"the op has no attribute '{attribute.name}' in the model's opset")
-        expected = declared[attribute.name].type
+        expected: Any = declared[attribute.name].type
         if attribute.type != int(expected) or attribute.ref_attr_name:
             raise ModelError(f"attribute '{attribute.name}' must be of type {expected.name}")
         given.append(attribute)

@@ -14,6 +14,7 @@ from . import (  # noqa: F401
     sequential,
     shapes,
     slicing,
+    sorting,
     windows,
 )
 from .table import CONVERTERS

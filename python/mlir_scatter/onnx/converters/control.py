@@ -106,28 +106,30 @@ def _stacked(builder: Builder, tensor: Tensor) -> Tensor:
     return layout.reshape(builder, tensor, (1, *tensor.shape))
 
 
-def _is_true(condition: Tensor | None) -> bool:
-    return condition is None or (condition.constant is not None and bool(condition.constant.all()))
-
-
-def _unrolled(node: Node, carried: list[Value], steps: int) -> list[Value] | None:
-    """The loop as straight code, unless the body may end it early."""
-    builder, count, scans = node.builder, len(carried), []
+def _unrolled(node: Node, carried: list[Value], limit: int) -> list[Value] | None:
+    """The loop as straight code, if it is known to end after a few steps."""
+    builder, count = node.builder, len(carried)
+    scans: list[list[Tensor]] = []
+    proceed = node.optional(1) or known_tensor(True)
     with builder.block(Block()) as block:
-        for counter in range(steps):
-            proceed, results = _step(node, known_tensor(counter, I64), carried)
-            if not _is_true(proceed):
+        for counter in range(limit):
+            if proceed.constant is None or counter == _UNROLLED_STEPS:
                 return None
+            if not proceed.constant.all():
+                break
+            proceed, results = _step(node, known_tensor(counter, I64), carried)
             carried = results[:count]
             scans.append([_stacked(builder, x) for x in _only_tensors(results[count:], "")])
+    if not scans:
+        return None
     for line in block.lines:
         builder.statement(line)
     return [*carried, *(layout.concatenate(builder, rows, 0) for rows in zip(*scans, strict=True))]
 
 
-def _loop_types(node: Node, initial: list[Tensor]) -> list[Tensor]:
+def _loop_types(node: Node, initial: list[Tensor], decider: str) -> list[Tensor]:
     """The types of the carried and the scanned values, which hold at every step."""
-    builder, decider, types = node.builder, node.proto.input[0], initial
+    builder, types = node.builder, initial
     previous: list[Tensor] = []
     while True:
         with builder.block(Block()):
@@ -148,14 +150,14 @@ def _loop_types(node: Node, initial: list[Tensor]) -> list[Tensor]:
 
 @converts("Loop")
 def loop(node: Node) -> Sequence[Value]:
-    builder, decider = node.builder, node.proto.input[0]
+    builder = node.builder
     limit = node.size(0) if node.optional(0) else int(I64.limits[1])
+    decider = "" if isinstance(limit, int) else node.proto.input[0]
     carried = [value or node[i] for i, value in enumerate(node.values) if i >= 2]
-    steps = limit if isinstance(limit, int) and _is_true(node.optional(1)) else 0
-    if 0 < steps <= _UNROLLED_STEPS and (outputs := _unrolled(node, carried, steps)):
+    if isinstance(limit, int) and (outputs := _unrolled(node, carried, limit)):
         return outputs
     initial = _only_tensors(carried, decider)
-    types, count = _loop_types(node, initial), len(initial)
+    types, count = _loop_types(node, initial, decider), len(initial)
     initial += [builder.empty(x.element, (0, *x.shape[1:])) for x in types[count:]]
     first = kernels.single(builder, node.optional(1) or known_tensor(True))
     operands = [builder.index(0), first.name, *_as_types(builder, initial, types)]

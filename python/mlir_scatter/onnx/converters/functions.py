@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any, cast
+
 import onnx
 from onnx import helper
 
@@ -21,9 +23,9 @@ def _type_of(tensor: Tensor | None) -> onnx.TypeProto:
 
 
 def _definition(node: Node) -> onnx.FunctionProto:
-    schema = node.schema
+    schema: Any = node.schema  # Its type stub lacks these members.
     if schema.has_function:
-        return schema.function_body
+        return cast("onnx.FunctionProto", schema.function_body)
     types = [_type_of(node.optional(i)).SerializeToString() for i in range(len(node.values))]
     try:
         data = schema.get_context_dependent_function(node.proto.SerializeToString(), types)
@@ -31,7 +33,9 @@ def _definition(node: Node) -> onnx.FunctionProto:
         data = b""
     if not data:
         raise ModelError("the attributes or the types of the inputs are not valid for this op")
-    return onnx.FunctionProto.FromString(data)
+    definition = onnx.FunctionProto()
+    definition.ParseFromString(data)
+    return definition
 
 
 @converts(

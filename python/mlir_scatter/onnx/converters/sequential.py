@@ -1,4 +1,4 @@
-"""Ops whose steps depend on each other: NonZero, running sums and TopK."""
+"""Ops whose steps depend on each other: NonZero and running sums."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from collections.abc import Callable
 
 from ..emit import kernels, layout, sizes
 from ..emit.builder import Builder
-from ..emit.loops import State, for_loop, while_loop
+from ..emit.loops import State, for_loop, update_in_loop
 from ..emit.scalars import Scalar, read, scalar, write
-from ..emit.sizes import Size
 from ..emit.types import BOOL, I64, INDEX, Tensor, accumulator
 from ..errors import ModelError
 from ..node import Node, normalize_axes
@@ -52,16 +51,15 @@ def nonzero(node: Node) -> Tensor:
     return layout.concatenate(builder, [coordinates(axis) for axis in range(data.rank)], 0)
 
 
-def _along_rows(
+def along_lines(
     builder: Builder, shape: sizes.Shape, result: Tensor, row: Callable[..., Tensor]
 ) -> Tensor:
     """Run ``result = row(outer, inner, result)`` for each line along the middle of three axes."""
 
-    def plane(outer: Scalar, partial: Tensor) -> State:
-        return for_loop(builder, 0, shape[2], [partial], lambda i, t: [row(outer, i, t)])
+    def plane(outer: Scalar, partial: Tensor) -> Tensor:
+        return update_in_loop(builder, 0, shape[2], partial, lambda i, t: row(outer, i, t))
 
-    (result,) = for_loop(builder, 0, shape[0], [result], plane)
-    return result
+    return update_in_loop(builder, 0, shape[0], result, plane)
 
 
 @converts("CumSum", "CumProd")
@@ -81,101 +79,9 @@ def cumulative(node: Node) -> Tensor:
             value = before if node.integer("exclusive") else after
             return write(builder, value.to(data.element), partial, *position), after
 
-        result, _ = for_loop(builder, 0, length, [result, scalar(builder, identity, wide)], step)
-        return result
+        initial = [result, scalar(builder, identity, wide)]
+        filled: Tensor = for_loop(builder, 0, length, initial, step)[0]
+        return filled
 
-    result = _along_rows(builder, lines.shape, builder.empty(data.element, lines.shape), row)
+    result = along_lines(builder, lines.shape, builder.empty(data.element, lines.shape), row)
     return layout.reshape(builder, result, data.shape)
-
-
-class _Heap:
-    """The best positions of one line so far, as a binary heap with the worst at the root."""
-
-    def __init__(
-        self, builder: Builder, lines: Tensor, outer: Scalar, inner: Scalar, largest: bool
-    ) -> None:
-        self.builder, self.lines, self.largest = builder, lines, largest
-        self.outer, self.inner = outer, inner
-
-    def get(self, heap: Tensor, slot: Scalar | Size) -> Scalar:
-        return read(self.builder, heap, self.outer, slot, self.inner).to(INDEX)
-
-    def put(self, heap: Tensor, slot: Scalar | Size, item: Scalar) -> Tensor:
-        return write(self.builder, item.to(I64), heap, self.outer, slot, self.inner)
-
-    def is_better(self, a: Scalar, b: Scalar) -> Scalar:
-        """NaN is the largest value, and the first of equals wins."""
-        x, y = (read(self.builder, self.lines, self.outer, i, self.inner) for i in (a, b))
-        x, y = (x, y) if self.largest else (y, x)
-        wins, ties = x > y, x.equals(y)
-        if x.element.is_float:
-            wins |= x.differs(x) & y.equals(y)
-            ties |= x.differs(x) & y.differs(y)
-        return wins | (ties & (a < b))
-
-    def sift(self, heap: Tensor, item: Scalar, start: Scalar, size: Scalar) -> Tensor:
-        """Place ``item`` at or below the slot ``start``, in a heap of ``size`` slots."""
-
-        def test(heap: Tensor, slot: Scalar) -> tuple[Scalar, State]:
-            left, right = ((slot * 2 + side).minimum(size - 1) for side in (1, 2))
-            child = self.is_better(self.get(heap, left), self.get(heap, right)).select(right, left)
-            worst = self.get(heap, child)
-            return (slot * 2 + 1 < size) & self.is_better(item, worst), [heap, slot, child, worst]
-
-        def descend(heap: Tensor, slot: Scalar, child: Scalar, worst: Scalar) -> State:
-            return self.put(heap, slot, worst), child
-
-        heap, slot, _, _ = while_loop(self.builder, [heap, start], test, descend)
-        return self.put(heap, slot, item)
-
-    def select(self, heap: Tensor, k: Size) -> Tensor:
-        """Turn the positions 0 to ``k - 1`` into the best ``k`` of the line, best first."""
-        builder = self.builder
-        root, full = scalar(builder, 0), scalar(builder, k)
-
-        def build(i: Scalar, heap: Tensor) -> State:
-            slot = full - 1 - i
-            return [self.sift(heap, slot, slot, full)]
-
-        def offer(i: Scalar, heap: Tensor) -> State:
-            worst = self.get(heap, 0)
-            enters = self.is_better(i, worst)
-            return [self.sift(heap, enters.select(i, worst), root, enters.select(full, 1))]
-
-        def drain(i: Scalar, heap: Tensor) -> State:
-            end = full - i
-            worst, last = self.get(heap, 0), self.get(heap, end)
-            return [self.sift(self.put(heap, end, worst), last, root, end)]
-
-        length = sizes.select(sizes.equal(k, 0), 0, self.lines.shape[1])
-        (heap,) = for_loop(builder, 0, k, [heap], build)
-        (heap,) = for_loop(builder, k, length, [heap], offer)
-        (heap,) = for_loop(builder, 1, k, [heap], drain)
-        return heap
-
-
-@converts("TopK")
-def top_k(node: Node) -> list[Tensor]:
-    builder, data = node.builder, node.ranked(0, 1)
-    axis = node.axis(data.rank)
-    k, size = node.size(1, "k"), data.shape[axis]
-    fits = sizes.both(sizes.at_most(0, k), sizes.at_most(k, size))
-    builder.require(fits, "shape", "cannot take the top ", k, " of an axis of size ", size)
-    k = sizes.maximum(k, 0)
-    lines = layout.flatten(builder, data, axis, axis + 1)
-    shape = layout.with_size(lines.shape, 1, k)
-
-    def row(outer: Scalar, inner: Scalar, heap: Tensor) -> Tensor:
-        return _Heap(builder, lines, outer, inner, bool(node.integer("largest", 1))).select(heap, k)
-
-    first = kernels.generate(builder, I64, shape, lambda _, i, __: i.to(I64))
-    positions = _along_rows(builder, shape, first, row)
-
-    def value(outer: Scalar, i: Scalar, inner: Scalar) -> Scalar:
-        return read(
-            builder, lines, outer, read(builder, positions, outer, i, inner).to(INDEX), inner
-        )
-
-    values = kernels.generate(builder, data.element, shape, value)
-    result_shape = layout.with_size(data.shape, axis, k)
-    return [layout.reshape(builder, tensor, result_shape) for tensor in (values, positions)]

@@ -142,6 +142,7 @@ def move_blocks(node: Node) -> Tensor:
     if data.rank != 4 or block < 1:
         raise ModelError(f"expected rank 4 and a positive block size, not {data.rank} and {block}")
     n, c, h, w = data.shape
+    split: Shape
     if node.op == "SpaceToDepth":
         h, w = sizes.divide(h, block), sizes.divide(w, block)
         whole, split = (n, c, h * block, w * block), (n, c, h, block, w, block)

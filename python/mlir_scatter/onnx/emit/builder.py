@@ -281,7 +281,7 @@ class Builder:
         total = None
         for monomial, factor in sorted(size.terms, key=lambda term: term[1] < 0):
             scale = abs(factor) if total else factor
-            names = [self.index(Expression((((atom,), 1),))) for atom in monomial]
+            names = [self.index(sizes.as_size(atom)) for atom in monomial]
             if scale != 1 or not names:
                 names.append(self.index(scale))
             term = functools.reduce(functools.partial(self._arith, "muli"), names)
@@ -291,7 +291,7 @@ class Builder:
 
     def _atom(self, atom: Atom) -> str:
         if atom.op in sizes.CONDITIONS:
-            condition = self.condition(Expression((((atom,), 1),)))
+            condition = self.condition(sizes.as_size(atom))
             return self.pure(f"arith.index_castui {condition} : i1 to index", "n")
         if atom.source:
             return self.read_atom(atom)

@@ -42,10 +42,14 @@ def _bindings(builder: Builder, arguments: State, initial: State) -> str:
 
 
 def for_loop(
-    builder: Builder, start: Size, stop: Size, initial: State, body: Callable[..., State]
+    builder: Builder,
+    start: Scalar | Size,
+    stop: Scalar | Size,
+    initial: State,
+    body: Callable[..., State],
 ) -> list[Any]:
     """``for i in range(start, stop): state = body(i, *state)``."""
-    limits = f"{builder.index(start)} to {builder.index(stop)} step {builder.index(1)}"
+    limits = "{} to {} step {}".format(*(scalar(builder, x).name for x in (start, stop, 1)))
     counter, *arguments = _renamed(builder, [scalar(builder, 0), *initial])
     bindings = _bindings(builder, arguments, initial)
     with builder.block() as block:
@@ -53,6 +57,18 @@ def for_loop(
     text = f"scf.for {counter.name} = {limits} iter_args({bindings})"
     names = builder.results(f"{text} -> ({', '.join(_types(initial))}) {block.text}", len(initial))
     return _renamed(builder, initial, names)
+
+
+def update_in_loop(
+    builder: Builder,
+    start: Scalar | Size,
+    stop: Scalar | Size,
+    tensor: Tensor,
+    body: Callable[[Scalar, Tensor], Tensor],
+) -> Tensor:
+    """``for i in range(start, stop): tensor = body(i, tensor)``."""
+    result: Tensor = for_loop(builder, start, stop, [tensor], lambda i, t: [body(i, t)])[0]
+    return result
 
 
 def while_loop(

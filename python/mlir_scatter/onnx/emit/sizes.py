@@ -33,6 +33,8 @@ class Atom:
     source: tuple[str, ...] = field(compare=False)
     low: float = field(compare=False)
     high: float = field(compare=False)
+    #: Whether it comes from a tensor's elements, on which arithmetic may wrap around.
+    from_data: bool = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,12 @@ def make_atom(
     operands = tuple(operands)
     text = str((op, source, [_key(operand) for operand in operands]))
     key = hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
-    return Expression((((Atom(key, op, operands, source, low, high),), 1),))
+    from_data = op == "element" or any(x.from_data for size in operands for x in atoms_of(size))
+    return as_size(Atom(key, op, operands, source, low, high, from_data))
+
+
+def as_size(atom: Atom) -> Expression:
+    return Expression((((atom,), 1),))
 
 
 def atoms_of(size: Size) -> Iterator[Atom]:
@@ -127,10 +134,15 @@ def is_nonnegative(size: Size, depth: int = _PROOF_DEPTH) -> bool:
     if bounds(size)[0] >= 0:
         return True
     for monomial, factor in terms_of(size) if depth else ():
-        if len(monomial) == 1 and monomial[0].op == ("maxsi" if factor > 0 else "minsi"):
-            rest = size - Expression(((monomial, factor),))
-            if any(is_nonnegative(rest + factor * x, depth - 1) for x in monomial[0].operands):
+        if len(monomial) != 1 or (atom := monomial[0]).op not in ("minsi", "maxsi"):
+            continue
+        rest = size - factor * as_size(atom)
+        cases = (is_nonnegative(rest + factor * x, depth - 1) for x in atom.operands)
+        if (atom.op == "maxsi") == (factor > 0):
+            if any(cases):
                 return True
+        elif not atom.from_data:
+            return all(cases)
     return False
 
 

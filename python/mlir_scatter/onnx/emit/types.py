@@ -175,7 +175,7 @@ def is_splat(array: Array) -> bool:
     """Whether all elements have the same bits."""
     if array.size == 0 or array.flat[0].tobytes() != array.flat[-1].tobytes():
         return False
-    return array.tobytes() == array.flat[0].tobytes() * array.size
+    return array.tobytes() == bytes(array.flat[0].tobytes()) * array.size
 
 
 def dense_literal(array: Array, element: Element) -> str:

@@ -20,7 +20,7 @@ from ..saving import needs_external_data, save_model
 from .driver import Simplification
 
 #: The sizes that are tried for symbolic dimensions, until two of them have run.
-_SIZES = (7, 16, 32, 64, 2, 1)
+_SIZES = (7, 16, 32, 64, 224, 256, 2, 1)
 _RUNS = 2
 _MAX_ELEMENTS = 1 << 26
 _RANDOM_OPS = ("RandomNormal", "RandomUniform", "Bernoulli", "Multinomial")
@@ -45,13 +45,19 @@ class CheckResult:
 def _generated_inputs(graph: onnx.GraphProto) -> Iterator[dict[str, Array]]:
     """Integers are mostly indices or lengths, so they are small. Some models need them all 0."""
     inputs, random = ModelInputs(graph), np.random.default_rng(0)
+    leading = [t.dims[0] for t in inputs.types.values() if t.dims and len(t.dims) > 2]
+    batches = {dim for dim in leading if isinstance(dim, str)}
     for highest, size in [(top, size) for top in (3, 0) for size in _SIZES]:
         arrays = {}
         for name in inputs.required:
             dims, element = inputs.types[name].dims, inputs.types[name].element
             shape = [d if isinstance(d, int) else size for d in dims or ()]
+            for axis, dim in enumerate(dims or ()):
+                if dim in batches or (dim is None and axis == 0 and len(shape) > 2):
+                    shape[axis] = min(size, 2)
             if dims is None or np.prod(shape, dtype=float) > _MAX_ELEMENTS:
                 break
+            values: Array
             if element.kind in "fc":
                 values = random.uniform(0.25, 1.25, shape)
             else:
@@ -108,7 +114,7 @@ def check_equivalent(
     """
     given = None if inputs is None else [ModelInputs(original.graph).check(inputs)]
     try:
-        import onnxruntime  # noqa: PLC0415
+        import onnxruntime
     except ImportError:
         return CheckResult(0, "onnxruntime is not installed")
     defined = [{x for n in m.graph.node for x in n.output} for m in (original, simplified.model)]

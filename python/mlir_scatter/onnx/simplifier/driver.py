@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import ChainMap
 from dataclasses import dataclass, replace
+from typing import Any
 
 import onnx
 from onnx import helper, inliner
@@ -59,6 +60,7 @@ class _Simplifier:
         self.added: set[str] = set()
         self._producers: ChainMap[str, onnx.NodeProto] = ChainMap()
         self._replaced: ChainMap[str, Ref] = ChainMap()
+        self._written: ChainMap[Any, str] = ChainMap()
         self._taken: set[str] = set()
         for graph in all_graphs(model.graph):
             self._taken.update(x.name for x in [*graph.input, *graph.initializer, *graph.node])
@@ -67,8 +69,9 @@ class _Simplifier:
     def visit(self, graph: onnx.GraphProto) -> None:
         nodes = ordered_nodes(graph)
         transposed = {node.input[0] for node in nodes if node.op_type == "Transpose" and node.input}
-        outer = self._producers, self._replaced
-        self._producers, self._replaced = outer[0].new_child(), outer[1].new_child()
+        scoped: list[ChainMap[Any, Any]] = [self._producers, self._replaced, self._written]
+        for names in scoped:
+            names.maps.insert(0, {})
         replacements: dict[int, list[onnx.NodeProto]] = {}
         with self.inference.entering(graph):
             for position, node in enumerate(nodes):
@@ -80,7 +83,8 @@ class _Simplifier:
                 self._producers.update(dict.fromkeys(node.output, node))
                 if node.op_type == "Transpose" and node.input and node.input[0] in self._replaced:
                     replacements[position] = self._merge_transposes(node)
-        self._producers, self._replaced = outer
+        for names in scoped:
+            del names.maps[0]
         if any(replacements.values()):
             kept = [new for i, node in enumerate(nodes) for new in replacements.get(i) or [node]]
             copies = onnx.GraphProto(node=kept)
@@ -121,9 +125,9 @@ class _Simplifier:
             raise KeepError("the type or the rank of an operand is not known")
         shape, depth = indices.shape, 1
         if node.op_type == "ScatterND":
-            if not shape or not isinstance(shape[-1], int):
+            if not shape or not isinstance(last := shape[-1], int):
                 raise KeepError("the length of its index tuples is not known")
-            shape, depth = shape[:-1] + data.shape[shape[-1] :], shape[-1]
+            shape, depth = shape[:-1] + data.shape[last:], last
         if len(shape) != updates.rank or any(
             a != b and layout.static([a, b]) for a, b in zip(shape, updates.shape, strict=True)
         ):
@@ -151,7 +155,10 @@ class _Simplifier:
     ) -> list[onnx.NodeProto]:
         self.added.update(new.output[0] for new in writer.nodes)
         self._replaced[node.output[0]] = result
-        return [*writer.nodes, helper.make_node("Identity", [result.name], node.output, node.name)]
+        return [
+            *writer.commit(),
+            helper.make_node("Identity", [result.name], node.output, node.name),
+        ]
 
     def _ref(self, name: str, depth: int = _LOOK_BACK) -> Ref:
         """A value of the model, with the reshapes and transposes that lead to it."""
@@ -195,7 +202,7 @@ class _Simplifier:
                         return name, atom.operands
             return None
 
-        return NodeWriter(self.inference.opset, fresh_name, holder)
+        return NodeWriter(self.inference.opset, self._written, data.shape, fresh_name, holder)
 
 
 def _inline_functions_with_scatters(model: onnx.ModelProto) -> onnx.ModelProto:

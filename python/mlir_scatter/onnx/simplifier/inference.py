@@ -121,6 +121,9 @@ class ShapeInference(GraphImporter):
                 inferred = shape_inference.infer_node_outputs(
                     schema, node, types, data, opset_imports=imports
                 )
+        if node.op_type == "STFT" and inferred and (signal := self.tensor(node.input[0])):
+            # ONNX infers either every size of it, or not even the rank.
+            self._add_opaque(node.output[0], signal.element, [*signal.shape[:1], None, None, 2])
         sizes = {symbol: size for size, symbol in symbols.items()}
         for name in filter(None, node.output):
             if name in inferred:
@@ -141,7 +144,7 @@ class ShapeInference(GraphImporter):
         dims: list[Size | None] = [
             None
             if symbols is None
-            else (d.dim_value if d.HasField("dim_value") else symbols.get(d.dim_param))
+            else (symbols.get(d.dim_param, d.dim_value if d.dim_value > 0 else None))
             for d in type_.tensor_type.shape.dim
         ]
         with contextlib.suppress(ModelError):

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -14,11 +15,9 @@ from onnx import TensorProto
 from ..emit import layout, sizes
 from ..emit.sizes import Size
 from ..emit.types import BOOL, Array, Element
-from .structure import KeepError, Structure, tabulate
+from .structure import COMPUTED_AT_RUN_TIME, MAX_TABLE, KeepError, Structure, tabulate
 from .writer import NodeWriter, Ref
 
-#: The most entries in a table of positions that is written into the model.
-_MAX_TABLE = 1 << 20
 #: The most updates to one element that are combined, one round of nodes for each.
 _MAX_ROUNDS = 8
 _BOOL_COMBINERS = {"add": "Or", "max": "Or", "mul": "And", "min": "And"}
@@ -36,14 +35,13 @@ class Scatter:
     depth: int
 
 
-@dataclass(frozen=True)
-class _Range:
-    """``count`` ascending positions along an axis."""
+class _Range(NamedTuple):
+    """``length`` ascending positions along an axis."""
 
     axis: int
     start: Size
-    count: Size
-    stride: int
+    length: Size
+    stride: Size
 
 
 class Rewrite:
@@ -80,22 +78,19 @@ class Rewrite:
         self.description = ""
 
     def run(self) -> Ref:
-        writer, data = self.writer, self.scatter.data
+        data = self.scatter.data
         if 0 in self.structure.loops:
             self.description = "nothing, since it has no updates"
             return data
         ranges = [self._range(axis) for axis in self.stripes if not self.structure.dims[axis].whole]
         windows = [data]
         for each in ranges:
-            end = each.start + each.count * each.stride
-            windows.append(
-                writer.slice(windows[-1], each.axis, each.start, end, each.count, each.stride)
-            )
+            windows.append(self._take(windows[-1], each))
         result = self._update_window(windows.pop())
         for each, outer in zip(reversed(ranges), reversed(windows), strict=True):
             result = self._put_back(outer, result, each)
         if not self.description:
-            strided = any(each.stride > 1 for each in ranges)
+            strided = any(each.stride != 1 for each in ranges)
             how = "Concat and Gather" if strided else "Slice and Concat"
             self.description = f"{how} (a slice write)" if ranges else "a write of the whole tensor"
         return result
@@ -117,15 +112,34 @@ class Rewrite:
             raise KeepError("an index is out of range")
         return _Range(axis, start, count, abs(stripe.stride))
 
+    def _take(self, value: Ref, where: _Range) -> Ref:
+        axis, start, count, stride = where
+        return self.writer.slice(value, axis, start, start + count * stride, count, stride)
+
+    def _diagonal(self, axis: int, key_sizes: sizes.Shape) -> _Range | None:
+        """Keys that all ascend with one loop are evenly spaced along their merged axis."""
+        if len(self.row_loops) != 1:
+            return None
+        start: Size = 0
+        stride: Size = 0
+        for key, size in zip(self.keys, key_sizes, strict=True):
+            stripe = self.structure.dims[key].stripe
+            if stripe is None or stripe.loop not in self.row_loops or stripe.stride < 0:
+                return None
+            start, stride = start * size + stripe.offset, stride * size + stripe.stride
+        if stride == 0 or layout.static([self.rows, *key_sizes]):
+            return None
+        return _Range(axis, start, self.rows, stride)
+
     def _put_back(self, outer: Ref, part: Ref, where: _Range) -> Ref:
-        writer, (axis, start, count, stride) = self.writer, vars(where).values()
+        writer, (axis, start, count, stride) = self.writer, where
         full = outer.shape[axis]
         if stride == 1:
             before = writer.slice(outer, axis, 0, start, start)
             after = writer.slice(outer, axis, start + count, full, full - start - count)
             return writer.concat([before, part, after], axis)
-        if (fixed := layout.static([full, start, count])) and fixed[0] <= _MAX_TABLE:
-            return self._replace_rows(outer, part, axis, fixed[1] + stride * np.arange(fixed[2]))
+        if (fixed := layout.static([full, start, count, stride])) and fixed[0] <= MAX_TABLE:
+            return self._replace_rows(outer, part, axis, fixed[1] + fixed[3] * np.arange(fixed[2]))
         positions = writer.positions(full)
         distance = writer.node("Sub", positions, writer.size(start))
         step = writer.node("Div", distance, writer.size(stride))
@@ -146,8 +160,8 @@ class Rewrite:
     def _replace_rows(self, data: Ref, updates: Ref, axis: int, targets: Array) -> Ref:
         """Put row ``i`` of the updates at ``targets[i]``; of equal targets, the last."""
         writer, full = self.writer, data.shape[axis]
-        length = full if isinstance(full, int) and full <= _MAX_TABLE else int(targets.max()) + 1
-        if length > _MAX_TABLE:
+        length = full if isinstance(full, int) and full <= MAX_TABLE else int(targets.max()) + 1
+        if length > MAX_TABLE:
             raise KeepError("a table of its positions would be too large")
         distinct, from_end = np.unique(targets[::-1], return_index=True)
         table = np.arange(length)
@@ -195,6 +209,9 @@ class Rewrite:
         key_sizes = grouped.shape[axis : axis + len(keys)]
         if mask := self._mask():
             result = self._write_masked(data, updates, axis, mask, key_sizes)
+        elif line := self._diagonal(axis, key_sizes):
+            self.description = "Concat and Gather (a write of a diagonal)"
+            result = self._put_back(data, self._combine(self._take(data, line), updates), line)
         elif index := self._smaller_index():
             result = self._write_rows(data, updates, axis, index)
         else:
@@ -204,18 +221,19 @@ class Rewrite:
     def _targets(self, key_sizes: sizes.Shape) -> Array:
         """For each row of the updates, its position along the merged key axes."""
         counts = layout.static([self.structure.loops[loop] for loop in self.row_loops])
-        if counts is None or math.prod(counts) > _MAX_TABLE:
-            raise KeepError("its indices are computed at run time")
-        loops = dict(zip(self.row_loops, counts, strict=True))
+        if counts is None or math.prod(counts) > MAX_TABLE:
+            raise KeepError(COMPUTED_AT_RUN_TIME)
         targets = np.zeros(math.prod(counts), np.int64)
+        grid = np.indices(counts).reshape(len(counts), len(targets))
+        counters = dict(zip(self.row_loops, grid, strict=True))
         for position, (axis, size) in enumerate(zip(self.keys, key_sizes, strict=True)):
-            index = tabulate(self.structure.dims[axis].index, self.structure, loops)
+            index = tabulate(self.structure.dims[axis].index, counters)
             if isinstance(size, int):
                 if index.min() < -size or index.max() >= size:
                     raise KeepError("an index is out of range")
                 targets = targets * size + index % size
             elif position == 0 and index.min() >= 0:
-                targets = index
+                targets += index
             else:
                 raise KeepError("its indices are constant, but their positions depend on a size")
         return targets

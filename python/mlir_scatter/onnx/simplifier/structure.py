@@ -22,7 +22,7 @@ import mlir_scatter
 from ..emit import sizes
 from ..emit.builder import Builder, dimension
 from ..emit.sizes import Atom, Expression, Shape, Size
-from ..emit.types import I64, Array, Element, Tensor
+from ..emit.types import I64, Array, Element, Tensor, known_tensor
 from ..importer import GraphImporter, is_supported
 from .inference import OUTER, ShapeInference
 
@@ -35,6 +35,11 @@ _LAYOUT_OPS = frozenset(
 )
 #: The optimizer cannot see through these, even where they work on constants.
 _OPAQUE_OPS = frozenset({"If", "NonZero", "TopK"})
+
+
+COMPUTED_AT_RUN_TIME = "its indices are computed at run time"
+#: The most entries in a table of positions that is computed or written into the model.
+MAX_TABLE = 1 << 20
 
 
 class KeepError(Exception):
@@ -79,21 +84,26 @@ class Structure:
 
 
 class _ProbeBuilder(Builder):
-    """Takes the model's sizes and run-time values as arguments."""
+    """Takes the model's sizes and run-time values as arguments.
 
-    def __init__(self) -> None:
+    The terms of ``shape`` are arguments too, so that the answer is in terms of that shape.
+    """
+
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
+        self._given = {atom for size in shape for atom in sizes.atoms_of(size)}
         self.meanings: list[Expression | str] = []
         self._carriers: dict[Atom, str] = {}
 
     def _atom(self, atom: Atom) -> str:
-        if atom.op != "broadcast" and not (atom.source and atom.source[0].startswith(OUTER)):
+        is_outer = atom.source and atom.source[0].startswith(OUTER)
+        if not (is_outer or atom in self._given or atom.op == "broadcast"):
             return super()._atom(atom)
         # A tensor's dimension tells the optimizer that the number is not negative.
         type_text = "tensor<?xi1>" if atom.low >= 0 else "index"
         if atom not in self._carriers:
             self._carriers[atom] = self.argument("size", type_text)
-            self.meanings.append(Expression((((atom,), 1),)))
+            self.meanings.append(sizes.as_size(atom))
         name = self._carriers[atom]
         return self.index(dimension(name, type_text, 0)) if atom.low >= 0 else name
 
@@ -110,9 +120,11 @@ class _ProbeBuilder(Builder):
 
 
 class _Probe:
-    def __init__(self, inference: ShapeInference, producers: Mapping[str, onnx.NodeProto]) -> None:
+    def __init__(
+        self, inference: ShapeInference, producers: Mapping[str, onnx.NodeProto], shape: Shape
+    ) -> None:
         self._inference, self._producers = inference, producers
-        self.builder = _ProbeBuilder()
+        self.builder = _ProbeBuilder(shape)
         self.importer = GraphImporter(self.builder, inference.opset)
 
     def _producer_to_follow(self, name: str) -> onnx.NodeProto | None:
@@ -147,6 +159,13 @@ class _Probe:
         return result
 
 
+def _run(text: str) -> Array:
+    try:
+        return np.asarray(mlir_scatter.compile(text, target="loops")())
+    except (ValueError, IndexError, ZeroDivisionError, MemoryError) as error:
+        raise KeepError(f"computing its indices fails: {error}") from None
+
+
 def analyze(
     scatter: onnx.NodeProto,
     data: Tensor,
@@ -154,11 +173,18 @@ def analyze(
     inference: ShapeInference,
     producers: Mapping[str, onnx.NodeProto],
 ) -> Structure:
-    probe = _Probe(inference, producers)
+    """The structure of a scatter whose updates have the shape ``updates``."""
+    probe = _Probe(inference, producers, data.shape)
+    indices = probe.define(scatter.input[1])
+    is_small = isinstance(indices.count, int) and indices.count <= MAX_TABLE
+    if indices.known is None and not probe.builder.meanings and is_small:
+        # The indices depend on nothing, so any op may take part: the compiler works them out.
+        constant = known_tensor(_run(probe.builder.finish([("indices", indices)])))
+        probe = _Probe(inference, producers, data.shape)
+        probe.importer.scope[scatter.input[1]] = constant
     node = onnx.NodeProto(op_type=scatter.op_type, name=scatter.name, output=["#result"])
     node.attribute.extend(scatter.attribute)
     node.input.extend(["#data", scatter.input[1], "#updates"])
-    probe.define(scatter.input[1])
     for name, shape in (("#data", data.shape), ("#updates", updates)):
         probe.importer.scope[name] = probe.builder.leaf(name, data.element, shape)
     probe.importer.convert_node(node)
@@ -213,38 +239,43 @@ _OPERATORS: dict[str, Callable[..., Size]] = {
 _ON_CONDITIONS = ("arith.andi", "arith.ori", "arith.xori")
 
 
-def evaluate(
-    term: Term, arguments: tuple[Expression | str, ...], counters: Mapping[int, int] | None = None
-) -> Size:
-    """A term as a size of the model, at the given values of the loops."""
+def evaluate(term: Term, arguments: tuple[Expression | str, ...]) -> Size:
+    """A term that no loop changes, as a size of the model."""
     match term:
         case int():
             return term
-        case ["loop", int(loop)] if counters and loop in counters:
-            return counters[loop]
         case ["size" | "scalar", int(argument), *_]:
             if isinstance(size := arguments[argument], Expression):
                 return size
-        case ["element", {"shape": shape, "values": values}, *position]:
-            offset: Size = 0
-            for length, index in zip(shape, position, strict=True):
-                offset = offset * length + evaluate(index, arguments, counters)
-            if isinstance(offset, int):
-                return int(values[offset])
         case [str(op), *terms] if op in _OPERATORS:
-            operands = [evaluate(operand, arguments, counters) for operand in terms]
+            operands = [evaluate(operand, arguments) for operand in terms]
             ranges = map(sizes.bounds, operands)
             if op not in _ON_CONDITIONS or all(low >= 0 and high <= 1 for low, high in ranges):
                 return _OPERATORS[op](*operands)
-    raise KeepError("its indices are computed at run time")
+    raise KeepError(COMPUTED_AT_RUN_TIME)
 
 
-def tabulate(term: Term, structure: Structure, loops: Mapping[int, int]) -> Array:
-    """The constant values of a term over loops of the given sizes, in row-major order."""
-    values = [
-        evaluate(term, structure.arguments, dict(zip(loops, position, strict=True)))
-        for position in np.ndindex(*loops.values())
-    ]
-    if not all(isinstance(value, int) for value in values):
-        raise KeepError("its indices depend on sizes, but are not evenly spaced")
-    return np.array(values, np.int64)
+_ON_ARRAYS: dict[str, np.ufunc] = {
+    "sum": np.add,
+    "product": np.multiply,
+    "min": np.minimum,
+    "max": np.maximum,
+    "floordiv": np.floor_divide,
+    "mod": np.mod,
+}
+
+
+def tabulate(term: Term, counters: Mapping[int, Array]) -> Array:
+    """The values of a term of constants and loops, where the loops take the given values."""
+    match term:
+        case int():
+            return np.array(term)
+        case ["loop", int(loop)] if loop in counters:
+            return counters[loop]
+        case ["element", {"shape": shape, "values": values}, *position]:
+            return np.asarray(
+                np.reshape(values, shape)[tuple(tabulate(i, counters) for i in position)]
+            )
+        case [str(op), *terms] if op in _ON_ARRAYS:
+            return functools.reduce(_ON_ARRAYS[op], (tabulate(x, counters) for x in terms))
+    raise KeepError(COMPUTED_AT_RUN_TIME)

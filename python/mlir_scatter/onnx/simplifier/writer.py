@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -33,20 +34,29 @@ class Ref:
 class NodeWriter:
     """Collects the nodes that replace one scatter.
 
-    ``holder`` finds an existing value with a size as one of its dimensions (the axis is given) or
-    as an element (the position is).
+    ``written`` has the nodes and sizes of earlier replacements. Sizes are expressed in those of
+    ``anchors`` where they can be. ``holder`` finds an existing value that has a size as one of its
+    dimensions (it gives the axis) or as an element (it gives the position).
     """
 
     def __init__(
         self,
         opset: int,
+        written: ChainMap[Any, str],
+        anchors: Shape,
         fresh_name: Callable[[str], str],
         holder: Callable[[Size], tuple[str, int | tuple[Size, ...]] | None],
     ) -> None:
         self.opset = opset
         self.nodes: list[onnx.NodeProto] = []
         self._fresh_name, self._holder = fresh_name, holder
-        self._written: dict[Any, str] = {}
+        self._written = written.new_child()
+        self._anchors = [size for size in anchors if isinstance(size, Expression) and not size.atom]
+
+    def commit(self) -> list[onnx.NodeProto]:
+        """The nodes, which later replacements may now reuse."""
+        self._written.maps[1].update(self._written.maps[0])
+        return self.nodes
 
     def node(self, op: str, *inputs: str, **attributes: Any) -> str:
         if not onnx.defs.has(op, self.opset):
@@ -102,9 +112,17 @@ class NodeWriter:
     def _polynomial(self, size: Expression) -> str:
         if size.atom:
             return self._atom(size.atom)
+        for anchor in self._anchors:
+            monomial, factor = anchor.terms[0]
+            times, left = divmod(dict(size.terms).get(monomial, 0), factor)
+            rest = size - anchor * times
+            if times and not left and not set(sizes.atoms_of(rest)) & set(sizes.atoms_of(anchor)):
+                name = self.size(anchor)
+                name = name if times == 1 else self.node("Mul", name, self.size(times))
+                return name if rest == 0 else self.node("Add", name, self.size(rest))
         products = []
         for monomial, factor in size.terms:
-            names = [self.size(Expression((((atom,), 1),))) for atom in monomial]
+            names = [self.size(sizes.as_size(atom)) for atom in monomial]
             names += [self.size(factor)] if factor != 1 or not names else []
             products.append(functools.reduce(functools.partial(self.node, "Mul"), names))
         return functools.reduce(functools.partial(self.node, "Add"), products)
@@ -125,7 +143,7 @@ class NodeWriter:
             raise KeepError("a size that its replacement needs is not at hand")
         a, b = atom.operands[0], atom.operands[-1]
         if atom.op in sizes.CONDITIONS:
-            condition = self._condition(Expression((((atom,), 1),)))
+            condition = self._condition(sizes.as_size(atom))
             return self.node("Cast", condition, to=TensorProto.INT64)
         if atom.op == "select":
             return self.node("Where", self._condition(a), *map(self.size, atom.operands[1:]))
@@ -146,11 +164,12 @@ class NodeWriter:
     # Tensors
 
     def reshape(self, value: Ref, shape: Shape) -> Ref:
-        while value.shape != shape and value.source and value.permutation is None:
-            value = value.source
-        if value.shape == shape:
-            simpler = value.source and value.permutation is None and _reshaped_to(value, shape)
-            return simpler or value
+        chain = [value]
+        while (source := chain[-1].source) and chain[-1].permutation is None:
+            chain.append(source)
+        if same := [link for link in chain if link.shape == shape]:
+            return same[-1]
+        value = chain[-1]
         if _without_ones(value.shape) == _without_ones(shape):
             name = self._with_axes("Squeeze", value.name, _ones(value.shape))
             return Ref(self._with_axes("Unsqueeze", name, _ones(shape)), shape, value)
@@ -172,7 +191,7 @@ class NodeWriter:
         return Ref(name, shape, value, tuple(permutation))
 
     def slice(
-        self, value: Ref, axis: int, start: Size, end: Size, count: Size, step: int = 1
+        self, value: Ref, axis: int, start: Size, end: Size, count: Size, step: Size = 1
     ) -> Ref:
         """``count`` elements from ``start`` up to ``end``, neither of which is negative."""
         full = value.shape[axis]
@@ -212,15 +231,6 @@ class NodeWriter:
         return self.reshape(value, (*shape[:first], merged, *shape[first + count :]))
 
 
-def _reshaped_to(value: Ref, shape: Shape) -> Ref | None:
-    """The earliest value of this shape in a chain of reshapes."""
-    found = None
-    while value.source and value.permutation is None:
-        value = value.source
-        found = value if value.shape == shape else found
-    return found
-
-
 def _ones(shape: Shape) -> list[int]:
     return [axis for axis, size in enumerate(shape) if size == 1]
 
@@ -238,12 +248,10 @@ def _slice_bound(bound: Size, full: Size) -> Size:
     if isinstance(distance := bound - full, int):
         return distance
     atom = bound.atom
-    if atom and (atom.op, full in atom.operands, 0 in atom.operands) in _CLAMPS:
-        inner = sum(atom.operands) - (full if atom.op == "minsi" else 0)
-        if isinstance(simpler := _slice_bound(inner, full), int):
-            return simpler
-    return bound
-
-
-#: ``min(x, full)`` and ``max(x, 0)``: the op, and whether it has each of those operands.
-_CLAMPS = (("minsi", True, False), ("maxsi", False, True))
+    if (
+        atom is None
+        or (limit := {"minsi": full, "maxsi": 0}.get(atom.op, _END)) not in atom.operands
+    ):
+        return bound
+    unclamped = _slice_bound(sum(atom.operands) - limit, full)
+    return unclamped if isinstance(unclamped, int) else bound

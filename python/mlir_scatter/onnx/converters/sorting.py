@@ -1,0 +1,198 @@
+"""TopK and Unique, on a heap sort."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..emit import kernels, layout, sizes
+from ..emit.builder import Builder
+from ..emit.loops import State, for_loop, update_in_loop, while_loop
+from ..emit.scalars import Scalar, read, scalar, write
+from ..emit.sizes import Size
+from ..emit.types import BOOL, I64, INDEX, Tensor
+from ..node import Node
+from .sequential import along_lines, true_positions
+from .table import converts
+
+#: Whether the item at one position comes before that at another, and whether they are equal.
+Comparison = Callable[[Scalar, Scalar], tuple[Scalar, Scalar]]
+
+
+def _compare(x: Scalar, y: Scalar) -> tuple[Scalar, Scalar]:
+    """Whether ``x`` is less than ``y``, and whether it is equal. NaN is the largest value."""
+    if not x.element.is_float:
+        return x < y, x.equals(y)
+    return (x < y) | (x.equals(x) & y.differs(y)), x.equals(y) | (x.differs(x) & y.differs(y))
+
+
+@dataclass(frozen=True)
+class _Heap:
+    """The best positions so far, as a binary heap with the worst at the root.
+
+    It lies along the middle of three axes, at ``outer`` and ``inner``.
+    """
+
+    builder: Builder
+    compare: Comparison
+    outer: Scalar | Size = 0
+    inner: Scalar | Size = 0
+
+    def get(self, heap: Tensor, slot: Scalar | Size) -> Scalar:
+        return read(self.builder, heap, self.outer, slot, self.inner).to(INDEX)
+
+    def put(self, heap: Tensor, slot: Scalar | Size, item: Scalar) -> Tensor:
+        return write(self.builder, item.to(I64), heap, self.outer, slot, self.inner)
+
+    def is_better(self, a: Scalar, b: Scalar) -> Scalar:
+        """The first of equals wins."""
+        wins, ties = self.compare(a, b)
+        return wins | (ties & (a < b))
+
+    def sift(self, heap: Tensor, item: Scalar, start: Scalar, size: Scalar) -> Tensor:
+        """Place ``item`` at or below the slot ``start``, in a heap of ``size`` slots."""
+
+        def test(heap: Tensor, slot: Scalar) -> tuple[Scalar, State]:
+            left, right = ((slot * 2 + side).minimum(size - 1) for side in (1, 2))
+            child = self.is_better(self.get(heap, left), self.get(heap, right)).select(right, left)
+            worst = self.get(heap, child)
+            return (slot * 2 + 1 < size) & self.is_better(item, worst), [heap, slot, child, worst]
+
+        def descend(heap: Tensor, slot: Scalar, child: Scalar, worst: Scalar) -> State:
+            return self.put(heap, slot, worst), child
+
+        heap, slot, _, _ = while_loop(self.builder, [heap, start], test, descend)
+        return self.put(heap, slot, item)
+
+    def select(self, heap: Tensor, k: Size, length: Size) -> Tensor:
+        """Turn the positions 0 to ``k - 1`` into the best ``k`` of ``length``, best first."""
+        builder = self.builder
+        root, full = scalar(builder, 0), scalar(builder, k)
+
+        def build(i: Scalar, heap: Tensor) -> Tensor:
+            slot = full - 1 - i
+            return self.sift(heap, slot, slot, full)
+
+        def offer(i: Scalar, heap: Tensor) -> Tensor:
+            worst = self.get(heap, 0)
+            enters = self.is_better(i, worst)
+            return self.sift(heap, enters.select(i, worst), root, enters.select(full, 1))
+
+        def drain(i: Scalar, heap: Tensor) -> Tensor:
+            end = full - i
+            worst, last = self.get(heap, 0), self.get(heap, end)
+            return self.sift(self.put(heap, end, worst), last, root, end)
+
+        heap = update_in_loop(builder, 0, k, heap, build)
+        if k != length:
+            stop = sizes.select(sizes.equal(k, 0), 0, length)
+            heap = update_in_loop(builder, k, stop, heap, offer)
+        return update_in_loop(builder, 1, k, heap, drain)
+
+
+def _positions(builder: Builder, shape: sizes.Shape) -> Tensor:
+    return kernels.generate(builder, I64, shape, lambda _, i, __: i.to(I64))
+
+
+@converts("TopK")
+def top_k(node: Node) -> list[Tensor]:
+    builder, data = node.builder, node.ranked(0, 1)
+    axis = node.axis(data.rank)
+    k, size = node.size(1, "k"), data.shape[axis]
+    fits = sizes.both(sizes.at_most(0, k), sizes.at_most(k, size))
+    builder.require(fits, "shape", "cannot take the top ", k, " of an axis of size ", size)
+    k = sizes.maximum(k, 0)
+    lines = layout.flatten(builder, data, axis, axis + 1)
+    shape = layout.with_size(lines.shape, 1, k)
+
+    def row(outer: Scalar, inner: Scalar, heap: Tensor) -> Tensor:
+        def compare(a: Scalar, b: Scalar) -> tuple[Scalar, Scalar]:
+            x, y = (read(builder, lines, outer, i, inner) for i in (a, b))
+            return _compare(y, x) if node.integer("largest", 1) else _compare(x, y)
+
+        return _Heap(builder, compare, outer, inner).select(heap, k, size)
+
+    positions = along_lines(builder, shape, _positions(builder, shape), row)
+
+    def value(outer: Scalar, i: Scalar, inner: Scalar) -> Scalar:
+        return read(
+            builder, lines, outer, read(builder, positions, outer, i, inner).to(INDEX), inner
+        )
+
+    values = kernels.generate(builder, data.element, shape, value)
+    result_shape = layout.with_size(data.shape, axis, k)
+    return [layout.reshape(builder, tensor, result_shape) for tensor in (values, positions)]
+
+
+def _sorted_order(builder: Builder, count: Size, compare: Comparison) -> Tensor:
+    order = _Heap(builder, compare).select(_positions(builder, (1, count, 1)), count, count)
+    return layout.flatten(builder, order)
+
+
+def _take(builder: Builder, vector: Tensor, positions: Tensor) -> Tensor:
+    return kernels.elementwise(
+        builder, [positions], I64, lambda i: read(builder, vector, i.to(INDEX))
+    )
+
+
+@converts("Unique")
+def unique(node: Node) -> list[Tensor]:
+    builder = node.builder
+    data = node[0] if node.has("axis") else layout.flatten(builder, node[0])
+    axis = node.axis(data.rank, default=0)
+    slices = layout.flatten(builder, data, axis, axis + 1)
+    before, count, after = slices.shape
+
+    def compare(a: Scalar, b: Scalar) -> tuple[Scalar, Scalar]:
+        def step(i: Scalar, less: Scalar, same: Scalar) -> State:
+            width = sizes.maximum(after, 1)
+            below, equal = _compare(
+                *(read(builder, slices, i / width, at, i % width) for at in (a, b))
+            )
+            return less | (same & below), same & equal
+
+        initial = [scalar(builder, flag, BOOL) for flag in (False, True)]
+        less, same = for_loop(builder, 0, before * after, initial, step)
+        return less, same
+
+    order = _sorted_order(builder, count, compare)
+
+    def mark(i: Scalar, flags: Tensor) -> Tensor:
+        _, same = compare(*(read(builder, order, at).to(INDEX) for at in (i - 1, i)))
+        return write(builder, ~same, flags, i)
+
+    is_new = update_in_loop(builder, 1, count, kernels.fill(builder, 1, BOOL, (count,)), mark)
+    # Each group of equal slices is the run of `order` from one of `starts` to one of `ends`.
+    starts = true_positions(builder, is_new)
+    (groups,) = starts.shape
+
+    def end_of(group: Scalar) -> Scalar:
+        following = read(builder, starts, (group + 1).minimum(groups - 1))
+        return (group + 1 < groups).select(following, count)
+
+    ends, firsts = kernels.generate(builder, I64, (groups,), end_of), _take(builder, order, starts)
+    if not node.integer("sorted"):
+        seen = _sorted_order(
+            builder,
+            groups,
+            lambda a, b: _compare(read(builder, firsts, a), read(builder, firsts, b)),
+        )
+        starts, ends, firsts = [_take(builder, vector, seen) for vector in (starts, ends, firsts)]
+
+    def label(group: Scalar, labels: Tensor) -> Tensor:
+        def member(i: Scalar, labels: Tensor) -> Tensor:
+            return write(builder, group.to(I64), labels, read(builder, order, i).to(INDEX))
+
+        start, end = (read(builder, vector, group).to(INDEX) for vector in (starts, ends))
+        return update_in_loop(builder, start, end, labels, member)
+
+    def value(outer: Scalar, group: Scalar, inner: Scalar) -> Scalar:
+        return read(builder, slices, outer, read(builder, firsts, group).to(INDEX), inner)
+
+    values = kernels.generate(builder, data.element, (before, groups, after), value)
+    return [
+        layout.reshape(builder, values, layout.with_size(data.shape, axis, groups)),
+        firsts,
+        update_in_loop(builder, 0, groups, builder.empty(I64, (count,)), label),
+        kernels.elementwise(builder, [ends, starts], I64, Scalar.__sub__),
+    ]
