@@ -46,6 +46,11 @@ struct Samples {
     }
   }
 
+  Interval getRange() const {
+    auto [least, most] = std::minmax_element(values.begin(), values.end());
+    return {*least, *most};
+  }
+
   SmallVector<int64_t> shape;
   std::vector<int64_t> values;
 };
@@ -82,6 +87,28 @@ static std::optional<Samples> sample(DenseIntElementsAttr table,
   return samples;
 }
 
+static std::optional<Samples> sampleAll(DenseIntElementsAttr table) {
+  ExprBuilder scratch;
+  SmallVector<Expr> sizes(table.getType().getShape()), counters;
+  for (auto [dim, size] : llvm::enumerate(sizes))
+    counters.push_back(dim < kMaxLoops
+                           ? scratch.loop(static_cast<int64_t>(dim), size)
+                           : Expr::unknown());
+  return sample(table, scratch.linearize(counters, sizes));
+}
+
+/// The element at any `position`, if `all` of a table are an affine function.
+static Expr interpolate(const Samples &all, ArrayRef<int64_t> shape,
+                        ArrayRef<Expr> position) {
+  Expr value = all.values.front();
+  size_t axis = 0;
+  for (auto [index, size] : llvm::zip_equal(position, shape)) {
+    std::optional<WideInt> step = size == 1 ? 0 : all.getStep(axis++);
+    value = step ? value + index * *step : Expr::unknown();
+  }
+  return value;
+}
+
 Expr SymbolicEvaluator::evaluateTable(Value tensor, DenseElementsAttr table,
                                       ArrayRef<Expr> position) {
   if (table.isSplat() && !table.empty())
@@ -93,11 +120,17 @@ Expr SymbolicEvaluator::evaluateTable(Value tensor, DenseElementsAttr table,
     return Expr::unknown();
   Expr offset = linearize(position, getSizes(tensor));
   std::optional<Samples> samples = sample(integers, offset);
-  if (!samples)
-    return Expr::unknown();
+  Atom element(Atom::Element, position, tensor);
+  if (!samples) {
+    std::optional<Samples> all = sampleAll(integers);
+    if (!all)
+      return Expr::unknown();
+    element.range = all->getRange();
+    Expr affine = interpolate(*all, table.getType().getShape(), position);
+    return affine.isUnknown() ? intern(element) : affine;
+  }
 
   Expr affine = samples->values.front();
-  Atom element(Atom::Element, position, tensor);
   for (auto [axis, term] : llvm::enumerate(offset.getTerms())) {
     std::optional<WideInt> step = samples->getStep(axis);
     affine = step ? affine + Expr(*term.atom) * *step : Expr::unknown();
@@ -113,8 +146,6 @@ Expr SymbolicEvaluator::evaluateTable(Value tensor, DenseElementsAttr table,
 
   if (samples->shape.size() == 1)
     samples->findPeriods(hints[offset.getTerms().front().atom->number].periods);
-  auto [least, most] =
-      std::minmax_element(samples->values.begin(), samples->values.end());
-  element.range = {*least, *most};
+  element.range = samples->getRange();
   return intern(element);
 }

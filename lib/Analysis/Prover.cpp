@@ -8,8 +8,8 @@ using namespace mlir;
 using namespace mlir::scatter;
 
 namespace {
-/// Replaces the newest atom by its worst case until an interval decides. An
-/// atom's bounds name only older atoms, so those can still cancel.
+/// Replaces atoms by their worst case until an interval decides. The newest is
+/// tried first: its bounds name only older atoms, which can then still cancel.
 class Prover {
 public:
   bool isNonNegative(const Expr &expr) {
@@ -18,11 +18,14 @@ public:
       return true;
     if (range.hi < 0 || expr.isUnknown() || --stepsLeft < 0)
       return false;
-    auto [atom, factor] = expr.getTerms().back();
-    Expr rest = expr - Expr(*atom) * factor;
-    return useMeaning(*atom, factor, rest) ||
-           isNonNegative(
-               rest + factor * (factor > 0 ? atom->range.lo : atom->range.hi));
+    for (auto [atom, factor] : llvm::reverse(expr.getTerms()))
+      if (useMeaning(*atom, factor, expr - Expr(*atom) * factor))
+        return true;
+    auto [newest, factor] = expr.getTerms().back();
+    return isNonNegative(
+        expr + (Expr(factor > 0 ? newest->range.lo : newest->range.hi) -
+                Expr(*newest)) *
+                   factor);
   }
 
 private:
@@ -61,7 +64,7 @@ private:
     }
   }
 
-  int stepsLeft = 128;
+  int stepsLeft = 256;
 };
 } // namespace
 

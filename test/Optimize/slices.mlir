@@ -159,3 +159,27 @@ func.func @slice_of_one_transpose_stays(%x: tensor<6x8xf32>, %a: !data) -> !rows
   %0 = tensor.extract_slice %d[1, 0] [3, 6] [2, 1] : !data to !rows
   return %0 : !rows
 }
+
+// d[:n] = u, where the exporter has folded the range and slices it at run time.
+// CHECK-LABEL: @prefix_of_a_constant_range
+// CHECK-NOT:     {{xi64|, index "}}
+// CHECK:         tensor.insert_slice %arg1 into %arg0[0] [%{{.+}}] [1]
+func.func @prefix_of_a_constant_range(%d: tensor<4xf32>, %u: tensor<?xf32>) -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  %range = arith.constant dense<[0, 1, 2, 3]> : tensor<4xi64>
+  %n = tensor.dim %u, %c0 : tensor<?xf32>
+  %length = arith.minsi %n, %c4 : index
+  %i = tensor.extract_slice %range[0] [%length] [1] : tensor<4xi64> to tensor<?xi64>
+  %0 = scatter.rows none %u into %d[%i] axis 0 : tensor<?xf32> into tensor<4xf32>[tensor<?xi64>]
+  return %0 : tensor<4xf32>
+}
+
+// CHECK-LABEL: @prefix_of_a_permutation_stays
+// CHECK:         scatter.rows none {{.+}} bounds assume
+func.func @prefix_of_a_permutation_stays(%d: tensor<4xf32>, %u: tensor<?xf32>, %n: index) -> tensor<4xf32> {
+  %table = arith.constant dense<[0, 1, 3, 2]> : tensor<4xi64>
+  %i = tensor.extract_slice %table[0] [%n] [1] : tensor<4xi64> to tensor<?xi64>
+  %0 = scatter.rows none %u into %d[%i] axis 0 : tensor<?xf32> into tensor<4xf32>[tensor<?xi64>]
+  return %0 : tensor<4xf32>
+}

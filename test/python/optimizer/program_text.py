@@ -104,7 +104,9 @@ class Function:
     def table(self, values, element):
         sizes = [self.static_size(size) for size in values.shape]
         literal = values.tolist() if values.size else ""
-        return self._make(sizes, element, lambda t: f"arith.constant dense<{literal}> : {t}", values)
+        return self._make(
+            sizes, element, lambda t: f"arith.constant dense<{literal}> : {t}", values
+        )
 
     def fill(self, literal, sizes, element):
         value, init = self.emit(f"arith.constant {literal} : {element}"), self.empty(sizes, element)

@@ -68,7 +68,9 @@ class Program(Function):
         line = self.slice(self.iota(limit, self.index), start, length, stride)
         if self.chance(0.15):
             return self.combine("subi", line, limit)
-        return self.combine("subi", self.combine("muli", line, -1), 1) if self.chance(0.15) else line
+        return (
+            self.combine("subi", self.combine("muli", line, -1), 1) if self.chance(0.15) else line
+        )
 
     def irregular(self, sizes, limit):
         """Indices that follow any of the loops `sizes`."""
@@ -76,7 +78,9 @@ class Program(Function):
         own, kind = [sizes[dim] for dim in dims], self.random.random()
         if kind < 0.3 and all(size.static is not None for size in own):
             shape, top = [size.static for size in own], limit.static or 2
-            values = [self.random.randint(-top, top - self.chance(0.97)) for _ in np.ndindex(*shape)]
+            values = [
+                self.random.randint(-top, top - self.chance(0.97)) for _ in np.ndindex(*shape)
+            ]
             part = self.table(np.array(values, int).reshape(shape), self.index)
         elif kind < 0.45:
             part = self.fill(self.random.choice([0, 0, 1, -1]), own, self.index)
@@ -127,7 +131,9 @@ class Program(Function):
             if dim != axis and self.chance(0.2):
                 values[dim] = self.size_op("minsi", size, 2)
         is_line = self.chance(0.6)
-        indices = self.broadcast(line, [axis], values) if is_line else self.irregular(values, sizes[axis])
+        indices = (
+            self.broadcast(line, [axis], values) if is_line else self.irregular(values, sizes[axis])
+        )
         return form, indices, values, f"axis {axis - len(sizes) * self.chance(0.3)}"
 
     def places(self, sizes):
@@ -176,7 +182,9 @@ class Program(Function):
             f"%n = arith.maximumf %x1, %one : {self.element} "
             f"%y = arith.divf %x0, %n : {self.element}"
         )
-        return self.generic([(total, range(len(sizes))), (count, [axis])], sizes, self.element, body)
+        return self.generic(
+            [(total, range(len(sizes))), (count, [axis])], sizes, self.element, body
+        )
 
     def step(self, data, results):
         kind = self.random.random()
@@ -194,10 +202,14 @@ class Program(Function):
             return data
         if kind < 0.45:
             splat = self.values(places.values, 0.85)
-            data = self.write(data, places, splat, self.random.choice(["none", "none", "min", "max"]))
+            data = self.write(
+                data, places, splat, self.random.choice(["none", "none", "min", "max"])
+            )
             reduction = self.random.choice(["none", "add", "mul", "min", "max"])
             return self.write(data, places, self.updates(places), reduction)
-        data = self.write(data, places, self.read(data, places) if kind < 0.5 else self.updates(places))
+        data = self.write(
+            data, places, self.read(data, places) if kind < 0.5 else self.updates(places)
+        )
         if self.chance(0.2):
             results.append(self.read(data, places))
         return data
