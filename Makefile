@@ -10,6 +10,7 @@ build:
 	scripts/setup.sh build
 	test -f build/build.ninja || cmake --preset default
 	cmake --build --preset default
+	$(VENV)/python -m compileall -q python
 
 demo: build
 	scripts/setup.sh demo

@@ -76,6 +76,47 @@ struct Job {
   Call *call = nullptr;
 };
 
+class ThreadPool;
+
+/// Linux tends to wake a thread on the waker's CPU, above all in a virtual
+/// machine, and then the two take turns while another CPU idles. So a worker is
+/// barred from the caller's CPU for as long as it takes to start running.
+class Worker {
+public:
+  ThreadPool *pool = nullptr;
+  pthread_t thread = {};
+
+  /// Called by the thread that posts a job.
+  void steerAwayFrom(int callerCpu, bool mayBeAsleep) {
+    bool isElsewhere = !mayBeAsleep && cpu != 0 && cpu != callerCpu + 1;
+    if (isElsewhere || steered || callerCpu < 0 ||
+        pthread_getaffinity_np(thread, sizeof(mask), &mask) != 0)
+      return;
+    cpu_set_t others = mask;
+    CPU_CLR(callerCpu, &others);
+    if (CPU_COUNT(&others) > 0 && !CPU_EQUAL(&others, &mask))
+      steered = pthread_setaffinity_np(thread, sizeof(others), &others) == 0;
+  }
+
+  /// Called by the worker itself.
+  void settle() {
+    cpu = sched_getcpu() + 1;
+    if (!steered)
+      return;
+    sched_setaffinity(0, sizeof(mask), &mask);
+    steered = false;
+  }
+
+  bool isSteered() const { return steered; }
+
+private:
+  /// One more than where it last ran, or 0.
+  std::atomic<int> cpu{0};
+  std::atomic<bool> steered{false};
+  /// The worker's own mask, while it is steered.
+  cpu_set_t mask = {};
+};
+
 class ThreadPool {
 public:
   /// Fails, and runs nothing, if the pool has a job already.
@@ -85,6 +126,9 @@ public:
     if (numWorkers >= threads)
       stopWorkers();
     startWorkers(std::min(threads, newJob.count) - 1);
+    int cpu = sched_getcpu();
+    for (int64_t i = 0; i < numWorkers; ++i)
+      workers[i].steerAwayFrom(cpu, posted.hasSleepers());
 
     job = newJob;
     unfinished = job.count;
@@ -110,11 +154,15 @@ private:
   }
 
   static void *runWorker(void *self) {
-    auto &pool = *static_cast<ThreadPool *>(self);
+    auto &worker = *static_cast<Worker *>(self);
+    ThreadPool &pool = *worker.pool;
     StandardFloatMode floatMode;
     while (!pool.stopping) {
+      worker.settle();
       pool.work();
-      pool.posted.wait([&] { return pool.unclaimed > 0 || pool.stopping; });
+      pool.posted.wait([&] {
+        return pool.unclaimed > 0 || pool.stopping || worker.isSteered();
+      });
     }
     return nullptr;
   }
@@ -132,10 +180,13 @@ private:
     for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL})
       sigdelset(&blocked, fault);
     pthread_sigmask(SIG_SETMASK, &blocked, &saved);
-    while (numWorkers < count &&
-           pthread_create(&workers[numWorkers], &attributes, runWorker, this) ==
-               0)
-      pthread_setname_np(workers[numWorkers++], "mlir-scatter");
+    for (; numWorkers < count; ++numWorkers) {
+      Worker *worker = new (&workers[numWorkers]) Worker;
+      worker->pool = this;
+      if (pthread_create(&worker->thread, &attributes, runWorker, worker) != 0)
+        break;
+      pthread_setname_np(worker->thread, "mlir-scatter");
+    }
     pthread_sigmask(SIG_SETMASK, &saved, nullptr);
     pthread_attr_destroy(&attributes);
   }
@@ -144,14 +195,15 @@ private:
     stopping = true;
     posted.notify();
     while (numWorkers > 0)
-      pthread_join(workers[--numWorkers], nullptr);
+      pthread_join(workers[--numWorkers].thread, nullptr);
     stopping = false;
   }
 
   /// Held by the thread whose job is running; it alone starts and stops
   /// workers.
   pthread_mutex_t jobMutex = PTHREAD_MUTEX_INITIALIZER;
-  pthread_t workers[kMaxThreads] = {};
+  /// Static, so that a fork need not clear them.
+  static inline Worker workers[kMaxThreads];
   int64_t numWorkers = 0;
   Event posted, finished;
   Job job;

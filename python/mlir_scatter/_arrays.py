@@ -24,9 +24,7 @@ _DLPACK_HOST_DEVICES = (1, 3)  # Plain and page-locked memory.
 def dtype_named(name: str) -> np.dtype[Any]:
     """Return the NumPy type of this name, which for bf16 comes from ``ml_dtypes``."""
     if name == "bfloat16":
-        import ml_dtypes
-
-        return np.dtype(ml_dtypes.bfloat16)
+        import ml_dtypes  # noqa: F401 (it registers the name)
     return np.dtype(name)
 
 

@@ -10,7 +10,8 @@ except ImportError as error:
             "its lib folder on LD_LIBRARY_PATH."
         ) from None
     raise ImportError(
-        f"the compiled part of mlir-scatter did not load ({error}). In a checkout, run `make build`."
+        f"the compiled part of mlir-scatter did not load ({error}). "
+        "In a checkout, run `make build`."
     ) from None
 
 __all__ = ["native"]

@@ -127,7 +127,7 @@ def scatter_nd(
     target: str = "cpu",
     **options: Any,
 ) -> Any:
-    """Combine slices into the positions that index tuples name: ``data[indices[i]] op= updates[i]``.
+    """Combine slices into the places that index tuples name: ``data[indices[i]] op= updates[i]``.
 
     Updates are applied in row-major order. The result is a new array, or ``out``; ``out=data``
     updates in place. An error leaves ``out`` as it was: ``IndexError`` for a bad index,

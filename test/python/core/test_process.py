@@ -96,7 +96,8 @@ def test_other_copies_of_llvm_load_before_or_after(first):
 
 
 def identity(size):
-    return f"func.func @main(%x: tensor<{size}xi8>) -> tensor<{size}xi8> {{ return %x : tensor<{size}xi8> }}"
+    tensor = f"tensor<{size}xi8>"
+    return f"func.func @main(%x: {tensor}) -> {tensor} {{ return %x : {tensor} }}"
 
 
 def compile_and_check(size):
