@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 
 namespace mlir::scatter {
@@ -125,9 +126,13 @@ struct ExpandBuffersAndVectorsPass
     : scatter::impl::ExpandBuffersAndVectorsPassBase<
           ExpandBuffersAndVectorsPass> {
   void runOnOperation() override {
+    // First, since upstream's patterns on the users of such an op crash too.
+    RewritePatternSet first(&getContext());
+    first.add(expandDynamicGroups);
+    walkAndApplyPatterns(getOperation(), std::move(first));
+
     RewritePatternSet patterns(&getContext());
     patterns.add(expandStridedCopy);
-    patterns.add(expandDynamicGroups, /*benefit=*/2);
     memref::populateExpandOpsPatterns(patterns);
     memref::populateExpandReallocPatterns(patterns);
     memref::populateExpandStridedMetadataPatterns(patterns);
