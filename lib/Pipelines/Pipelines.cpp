@@ -7,6 +7,7 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Transforms/Passes.h"
 #include "scatter/Conversion/ForeignToScatter/Passes.h"
+#include "scatter/Conversion/ScatterToGPU/Passes.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 #include "scatter/Conversion/ScatterToLinalg/Passes.h"
 #include "scatter/Conversion/ScatterToReference/Passes.h"
@@ -67,7 +68,14 @@ static void buildLoops(OpPassManager &pm, const PipelineOptions &options) {
 }
 
 static void buildVector(OpPassManager &pm, const PipelineOptions &options) {
-  buildLoops(pm, options);
+  buildKernelPipeline(pm, options);
+  pm.addPass(createGenericToVectorPass({options.vectorBits, options.remarks}));
+  addCleanup(pm);
+}
+
+static void buildGPU(OpPassManager &pm, const PipelineOptions &options) {
+  buildKernelPipeline(pm, options);
+  buildToGPUPipeline(pm);
 }
 
 void scatter::buildTargetPipeline(OpPassManager &pm, CpuTarget target,
@@ -118,6 +126,8 @@ void scatter::registerPipelines() {
   registerPartial("scatter-lower-to-vector",
                   "Lower to scheduled, vectorized loops on memrefs",
                   buildVector);
+  registerPartial("scatter-lower-to-gpu",
+                  "Lower to gpu.module and gpu.launch_func", buildGPU);
   PassPipelineRegistration<PipelineOptions>(
       "scatter-lower-to-cpu",
       "Lower to scheduled, vectorized code in the LLVM dialect",

@@ -1,7 +1,97 @@
-//===- CostModel.h - Choosing a schedule at run time --------------*- C -*-===//
+//===- CostModel.h - Which schedule a scatter takes -------------*- C++ -*-===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #ifndef SCATTER_RUNTIME_COSTMODEL_H
 #define SCATTER_RUNTIME_COSTMODEL_H
+
+#include <cstdint>
+
+// The sizes and the thread count are known only at run time, so a kernel holds
+// every legal schedule and asks here which to take. No choice changes a result.
+// Generated code fills and reads these structs as arrays of 64-bit words.
+
+namespace scatter_rt {
+
+/// The values of `mlir::scatter::Schedule`.
+enum Schedule : int64_t { // NOLINT(performance-enum-size): a word of Choice.
+  Auto,
+  Sequential,
+  Split,
+  Ownership,
+  Segments,
+  Privatized,
+  NumSchedules
+};
+
+/// With more owners than this, the scan that each makes of all keys dominates.
+inline constexpr int64_t kMaxOwners = 8;
+inline constexpr int64_t kMaxSamples = 1024;
+inline constexpr int64_t kMaxPrefetchDistance = 128;
+
+struct Workload {
+  /// Bit `s` is set if the kernel can run schedule `s` on these sizes.
+  int64_t available;
+  int64_t forced;
+  /// The points of the update loops, and of the outermost one alone.
+  int64_t updates, outerUpdates;
+  /// The points of all loops.
+  int64_t points;
+  int64_t elementBytes;
+  /// The shape of the destination. Bit `d` of `keyDims` marks a keyed
+  /// dimension.
+  int64_t rank;
+  const int64_t *shape;
+  int64_t keyDims;
+  /// Flags: the kernel writes all of the destination; each element of a row has
+  /// its own key; the keys are already grouped; no two updates meet.
+  int64_t writesAll, hasBatchLoops, hasPlan, isUnique;
+  /// Row-major keys of evenly spaced updates.
+  int64_t numSamples;
+  const int32_t *samples;
+};
+
+struct Choice {
+  int64_t schedule;
+  int64_t tasks;
+  /// Split: the dimension that is cut, or -1 for the updates, and the length of
+  /// a block of it.
+  int64_t splitDim, block;
+  /// Split: each block is built in a packed tile and then written once.
+  int64_t stage;
+  /// Results bypass the cache.
+  int64_t stream;
+  /// How many updates ahead to prefetch.
+  int64_t ahead;
+  const char *reason;
+  /// Ownership: task `t` owns `[cuts[t], cuts[t + 1])` of the first keyed
+  /// dimension.
+  int64_t cuts[kMaxOwners + 1];
+};
+
+struct Machine {
+  int64_t threads;
+  /// The private cache of a core, and the last level.
+  int64_t coreCacheBytes, sharedCacheBytes;
+};
+
+Machine getMachine();
+Choice choose(const Workload &workload, const Machine &machine);
+
+} // namespace scatter_rt
+
+extern "C" {
+void scatter_rt_choose_schedule(const scatter_rt::Workload *workload,
+                                scatter_rt::Choice *choice);
+
+/// How many tasks should sort this many keys.
+int64_t scatter_rt_sort_tasks(int64_t updates);
+
+/// Whether scatters of this many updates are likely to take the segments
+/// schedule, so that those on one index gain from sorting once.
+int64_t scatter_rt_should_share_sort(int64_t updates);
+
+/// How often this process has chosen `schedule` for an op with keys.
+int64_t scatter_rt_times_chosen(int64_t schedule);
+}
 
 #endif // SCATTER_RUNTIME_COSTMODEL_H

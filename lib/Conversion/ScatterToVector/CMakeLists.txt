@@ -1,4 +1,17 @@
 add_scatter_library(ScatterToVector
+  Dispatch.cpp
+  Groups.cpp
+  Kernel.cpp
+  Lanes.cpp
+  Library.cpp
+  Maps.cpp
+  Ownership.cpp
   Passes.cpp
+  Point.cpp
+  ScatterToVector.cpp
+  Segments.cpp
+  Sort.cpp
+  Split.cpp
+  Updates.cpp
 
-  LINK ScatterConversionCommon ScatterSchedule)
+  LINK ScatterRuntime ScatterSchedule ScatterToSCF)

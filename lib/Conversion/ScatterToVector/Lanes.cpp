@@ -1,0 +1,219 @@
+//===- Lanes.cpp - Memory and loops, by the vector ------------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "Lanes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mlir::scatter;
+using namespace mlir::scatter::cpu;
+
+constexpr int64_t kMaxUnrolledVectors = 4;
+
+/// Like the stride in the type, which a collapsed unit dimension makes dynamic.
+static int64_t inferStride(Value buffer, int64_t dim) {
+  if (auto collapse = buffer.getDefiningOp<memref::CollapseShapeOp>()) {
+    ReassociationIndices group = collapse.getReassociationIndices()[dim];
+    llvm::erase_if(group, [&](int64_t source) {
+      return collapse.getSrcType().getDimSize(source) == 1;
+    });
+    if (group.size() == 1)
+      return inferStride(collapse.getSrc(), group.front());
+  }
+  return cast<MemRefType>(buffer.getType()).getStridesAndOffset().first[dim];
+}
+
+FlatBuffer::FlatBuffer(Emitter &e, Value buffer) {
+  auto type = cast<MemRefType>(buffer.getType());
+  elementType = type.getElementType();
+  elementBytes = static_cast<int64_t>(DataLayout().getTypeSize(elementType));
+
+  auto layout = memref::ExtractStridedMetadataOp::create(e, buffer);
+  auto orConstant = [&](int64_t known, Value dynamic) {
+    return ShapedType::isDynamic(known) ? e(dynamic) : e.index(known);
+  };
+  Val last = orConstant(type.getStridesAndOffset().second, layout.getOffset());
+  offset = last;
+  for (int64_t dim : llvm::seq(type.getRank())) {
+    Val stride = orConstant(inferStride(buffer, dim), layout.getStrides()[dim]);
+    strides.push_back(stride);
+    last = last + (stride * (e(layout.getSizes()[dim]) - 1)).max(0);
+  }
+  base = memref::ReinterpretCastOp::create(
+      e, MemRefType::get(ShapedType::kDynamic, elementType),
+      layout.getBaseBuffer(), e.getIndexAttr(0),
+      ArrayRef<OpFoldResult>(Value(last + 1)),
+      ArrayRef<OpFoldResult>(e.getIndexAttr(1)));
+  // A bool takes a byte in memory, but a vector of i1 would be loaded as bits.
+  if (elementType.isInteger(1))
+    base = UnrealizedConversionCastOp::create(
+               e, MemRefType::get(ShapedType::kDynamic, e.getI8Type()), base)
+               .getResult(0);
+}
+
+FlatBuffer FlatBuffer::packed(Emitter &e, Value storage, const Box &box) {
+  FlatBuffer result(e, storage);
+  result.strides.resize(box.size());
+  Val stride = e.index(1), offset = e(result.offset);
+  for (size_t dim : llvm::reverse(llvm::seq(box.size()))) {
+    result.strides[dim] = stride;
+    offset = offset - box[dim].begin * stride;
+    stride = stride * (box[dim].end - box[dim].begin);
+  }
+  result.offset = offset;
+  return result;
+}
+
+FlatBuffer FlatBuffer::select(Emitter &e, Value condition,
+                              const FlatBuffer &first,
+                              const FlatBuffer &second) {
+  FlatBuffer result = first;
+  result.base = e(condition).select(first.base, second.base);
+  result.offset = e(condition).select(first.offset, second.offset);
+  for (auto [stride, other] : llvm::zip_equal(result.strides, second.strides))
+    if (!isEqualConstantIntOrValue(stride, other))
+      stride = e(condition).select(stride, other);
+  return result;
+}
+
+FlatBuffer FlatBuffer::shifted(Emitter &e, Value count) const {
+  FlatBuffer result = *this;
+  result.offset = e(offset) + count;
+  return result;
+}
+
+std::optional<int64_t> FlatBuffer::getStaticStride(size_t dim) const {
+  return getConstantIntValue(strides[dim]);
+}
+
+Val FlatBuffer::getIndex(Emitter &e, ValueRange position) const {
+  Val index = e(offset);
+  for (auto [at, stride] : llvm::zip_equal(position, strides))
+    index = e(at) * stride + index;
+  return index;
+}
+
+Value FlatBuffer::load(Emitter &e, Value index, Lanes lanes) const {
+  Type type = lanes.getType(getElementTypeOrSelf(base));
+  Value value;
+  if (lanes.count == 1)
+    value = e.read(base, index);
+  else if (!lanes.mask)
+    value = vector::LoadOp::create(e, cast<VectorType>(type), base, index);
+  else
+    value = vector::MaskedLoadOp::create(
+        e, cast<VectorType>(type), base, index, lanes.mask,
+        arith::ConstantOp::create(e, e.getZeroAttr(type)));
+  return elementType.isInteger(1) ? e(value).ne(0) : value;
+}
+
+void FlatBuffer::store(Emitter &e, Value value, Value index, Lanes lanes,
+                       Value stream) const {
+  if (elementType.isInteger(1))
+    value = e(value).to(e.getI8Type(), /*isUnsigned=*/true);
+  if (lanes.count == 1)
+    return e.store(value, base, index);
+  value = e.broadcastLike(value, lanes.getType(elementType));
+  if (lanes.mask) {
+    vector::MaskedStoreOp::create(e, base, index, lanes.mask, value);
+    return;
+  }
+  auto store = [&] { return vector::StoreOp::create(e, value, base, index); };
+  auto storeStreaming = [&] {
+    vector::StoreOp op = store();
+    op.setNontemporal(true);
+    op.setAlignment(std::min(lanes.count * elementBytes, kCacheLineBytes));
+  };
+  e.when(stream ? stream : e.boolean(false), storeStreaming, store);
+}
+
+void FlatBuffer::prefetch(Emitter &e, Value index, Value count) const {
+  // Into the second level: the first has too few slots for misses in flight.
+  auto fetch = [&](Value at) {
+    memref::PrefetchOp::create(e, base, at, /*isWrite=*/false,
+                               /*localityHint=*/2, /*isDataCache=*/true);
+  };
+  // The hardware takes over within a long row.
+  constexpr int64_t maxLines = 8;
+  int64_t line = kCacheLineBytes / elementBytes;
+  Val limited = e(count).min(maxLines * line);
+  if (std::optional<int64_t> known = getConstantIntValue(limited))
+    for (int64_t at = 0; at < *known; at += line)
+      fetch(e(index) + at);
+  else
+    e.loop(0, limited, line, [&](Val at) { fetch(at + index); });
+  // A row that is not aligned reaches into one more line.
+  if (!isOneInteger(limited))
+    fetch(limited - 1 + index);
+}
+
+Val FlatBuffer::getMisalignment(Emitter &e, Value index) const {
+  Val address = e(memref::ExtractAlignedPointerAsIndexOp::create(e, base)) +
+                e(index) * elementBytes;
+  return ((address * -1) & (kCacheLineBytes - 1)) / elementBytes;
+}
+
+Lanes cpu::getPartialLanes(Emitter &e, Value count, int64_t lanes) {
+  if (std::optional<int64_t> known = getConstantIntValue(count)) {
+    lanes = std::min<int64_t>(lanes,
+                              llvm::PowerOf2Ceil(std::max<int64_t>(*known, 1)));
+    if (*known >= lanes)
+      return {lanes};
+  }
+  if (lanes == 1)
+    return {};
+  return {lanes, vector::CreateMaskOp::create(
+                     e, VectorType::get(lanes, e.getI1Type()), count)};
+}
+
+void cpu::forEachVector(Emitter &e, Interval range, int64_t lanes,
+                        function_ref<void(Val, Lanes)> body) {
+  Val length = range.end - range.begin;
+  std::optional<int64_t> known = getConstantIntValue(length);
+  if (known && *known <= (lanes == 1 ? 1 : kMaxUnrolledVectors * lanes)) {
+    for (int64_t at = 0; at < *known; at += lanes)
+      body(range.begin + at, getPartialLanes(e, e.index(*known - at), lanes));
+    return;
+  }
+  Val rest = lanes == 1 ? e.index(0) : length.max(0) & (lanes - 1);
+  Val wholeEnd = range.end - rest;
+  e.loop(range.begin, wholeEnd, lanes, [&](Val at) { body(at, {lanes}); });
+  e.when(rest > 0, [&] { body(wholeEnd, getPartialLanes(e, rest, lanes)); });
+}
+
+void cpu::forEachTask(Emitter &e, Value count, function_ref<void(Val)> body) {
+  Value zero = e.index(0), one = e.index(1);
+  auto tasks = scf::ParallelOp::create(e, zero, count, one);
+  OpBuilder::InsertionGuard guard(e);
+  e.setInsertionPointToStart(tasks.getBody());
+  body(e(tasks.getInductionVars().front()));
+}
+
+Interval cpu::getPart(Val size, Val part, Val parts) {
+  return {size * part / parts, size * (part + 1) / parts};
+}
+
+void cpu::withScratch(Emitter &e, Value count, Type elementType,
+                      function_ref<void(Value)> body) {
+  Value buffer = memref::AllocOp::create(
+      e, MemRefType::get(ShapedType::kDynamic, elementType), count,
+      e.getI64IntegerAttr(kCacheLineBytes));
+  body(buffer);
+  memref::DeallocOp::create(e, buffer);
+}
+
+Val cpu::findFirst(Emitter &e, Val count, function_ref<Val(Val)> holds) {
+  // The answer is built bit by bit, from the top.
+  auto refine = [&](Val bit, ValueRange found) {
+    Val candidate = e(found[0]) + (e.index(int64_t{1} << 30) >> bit);
+    Val isBeyond = e.choose(
+        candidate <= count, [&] { return holds(candidate - 1); },
+        [&] { return e.boolean(true); });
+    return SmallVector<Value>{isBeyond.select(found[0], candidate)};
+  };
+  return e(e.fold(0, 31, 1, e.index(0), refine)[0]);
+}

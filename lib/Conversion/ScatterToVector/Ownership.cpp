@@ -1,0 +1,140 @@
+//===- Ownership.cpp - Each task owns a key range -------------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "Schedules.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scatter/Runtime/CostModel.h"
+
+using namespace mlir;
+using namespace mlir::scatter;
+using namespace mlir::scatter::cpu;
+
+/// How many keys are filtered at a time; the queue stays in the first cache.
+constexpr int64_t kBlock = 1024;
+
+namespace {
+/// The updates that a task has found to be its own and not yet applied.
+class Queue {
+public:
+  Queue(Emitter &e, int64_t lanes) : e(e), lanes(lanes) {
+    // Filtering writes whole vectors, so it runs past the last entry.
+    int64_t capacity = kBlock + scatter_rt::kMaxPrefetchDistance + lanes;
+    numbers = FlatBuffer(e, e.stackBuffer(capacity, e.getI32Type()));
+    keys = FlatBuffer(e, e.stackBuffer(capacity, e.getI32Type()));
+  }
+
+  /// Appends the updates of `block` whose key, in `blockKeys`, lies in `owned`.
+  /// No branch depends on a key, since none could be predicted.
+  Val appendOwned(Val length, Interval block, const FlatBuffer &blockKeys,
+                  Interval owned);
+
+  Val getNumber(Value slot) { return e(numbers.load(e, slot)).toIndex(); }
+  Val getKey(Value slot) { return e(keys.load(e, slot)).toIndex(); }
+
+  void moveToFront(Interval slots) {
+    e.loop(slots.begin, slots.end, [&](Val slot) {
+      for (const FlatBuffer &column : {numbers, keys})
+        column.store(e, column.load(e, slot), slot - slots.begin);
+    });
+  }
+
+private:
+  Value compress(Value values, Value mask);
+
+  Emitter &e;
+  int64_t lanes;
+  FlatBuffer numbers, keys;
+};
+} // namespace
+
+/// Compresses in a register: `vector.compressstore` is microcoded on some CPUs.
+Value Queue::compress(Value values, Value mask) {
+  if (lanes == 1)
+    return values;
+  return LLVM::CallIntrinsicOp::create(
+             e, values.getType(),
+             e.getStringAttr("llvm.experimental.vector.compress"),
+             ValueRange{values, mask, values})
+      .getResult(0);
+}
+
+Val Queue::appendOwned(Val length, Interval block, const FlatBuffer &blockKeys,
+                       Interval owned) {
+  Type i32 = e.getI32Type();
+  Val first = owned.begin.to(i32), count = (owned.end - owned.begin).to(i32);
+  Val end = block.end.to(i32);
+  auto append = [&](Val at, ValueRange carried) {
+    Val key = e(blockKeys.load(e, at - block.begin, {lanes}));
+    Val number = at.to(i32);
+    if (lanes > 1)
+      number =
+          e(vector::StepOp::create(e, VectorType::get(lanes, e.getIndexType())))
+              .to(i32) +
+          number;
+    Val isOwned = (key - first).below(count) & number.below(end);
+    keys.store(e, compress(key, isOwned), carried[0], {lanes});
+    numbers.store(e, compress(number, isOwned), carried[0], {lanes});
+    Val added = isOwned;
+    if (lanes > 1)
+      added = e(LLVM::CtPopOp::create(
+          e, LLVM::BitcastOp::create(e, e.getIntegerType(lanes), isOwned)));
+    return SmallVector<Value>{added.toIndex(/*isUnsigned=*/true) + carried[0]};
+  };
+  return e(e.fold(block.begin, block.end, lanes, length, append)[0]);
+}
+
+/// Applies the first `count` of `length` queued updates, and prefetches for
+/// those behind them.
+static void applyQueued(Kernel &k, Queue &queue, Val count, Val length,
+                        Val ahead) {
+  k.specializeWidth([&] {
+    k.e.loop(0, count, [&](Val slot) {
+      Val next = (slot + ahead).min(length - 1);
+      Point later = k.atUpdate(queue.getNumber(next));
+      prefetchRow(k, later, k.splitKey(queue.getKey(next)));
+      Point point = k.atUpdate(queue.getNumber(slot));
+      emitRow(k, point, k.splitKey(queue.getKey(slot)));
+    });
+  });
+}
+
+void cpu::emitOwnership(Kernel &k, const Decision &decision) {
+  Emitter &e = k.e;
+  // Narrower vectors have no compress instruction, and scalar code is as fast.
+  int64_t lanes = k.vectorBits >= 512 ? k.vectorBits / 32 : 1;
+  Val updates = k.getUpdateCount(), keysPerCut = e.index(1);
+  for (unsigned dim : llvm::drop_begin(k.roles.keyDims))
+    keysPerCut = keysPerCut * k.destSizes[dim];
+
+  forEachTask(e, decision.tasks, [&](Val task) {
+    Box box = k.getDestBox();
+    Interval cut = {decision.getCut(task), decision.getCut(task + 1)};
+    box[k.roles.keyDims.front()] = cut;
+    Interval owned = {cut.begin * keysPerCut, cut.end * keysPerCut};
+    emitPrologue(k, box, k.dest);
+
+    Queue queue(e, lanes);
+    Value blockKeys = e.stackBuffer(kBlock, e.getI32Type());
+    // A partial vector of keys is loaded whole, and must not be undefined.
+    FlatBuffer flatKeys(e, blockKeys);
+    forEachVector(e, {e.index(0), e.index(lanes == 1 ? 0 : kBlock)}, lanes,
+                  [&](Val at, Lanes active) {
+                    flatKeys.store(e, e.constant(e.getI32Type(), 0), at,
+                                   active);
+                  });
+    e.fold(0, updates, kBlock, e.index(0), [&](Val begin, ValueRange carried) {
+      Interval block = {begin, (begin + kBlock).min(updates)};
+      k.storeFlatKeys(block, blockKeys, e.index(0));
+      Val length = queue.appendOwned(e(carried[0]), block, flatKeys, owned);
+      // The last few wait for the next block, which has what to prefetch.
+      Val count = block.end.eq(updates).select(
+          length, (length - decision.ahead).max(0));
+      applyQueued(k, queue, count, length, decision.ahead);
+      queue.moveToFront({count, length});
+      return SmallVector<Value>{length - count};
+    });
+    emitEpilogue(k, box, k.dest);
+  });
+}

@@ -1,0 +1,236 @@
+//===- Point.cpp - A body, evaluated across lanes -------------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "Point.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+#include "scatter/Conversion/Common/Body.h"
+#include "scatter/Conversion/Common/Combine.h"
+
+using namespace mlir;
+using namespace mlir::scatter;
+using namespace mlir::scatter::cpu;
+
+/// The ops of the body that `values` need, each after those it reads. The
+/// search does not go on through an op for which `stop` holds.
+static SmallVector<Operation *>
+getSlice(GenericOp op, ValueRange values,
+         function_ref<bool(Operation *)> stop = nullptr) {
+  DenseSet<Value> needed(values.begin(), values.end());
+  SmallVector<Operation *> slice;
+  for (Operation &inner : llvm::reverse(*op.getBody())) {
+    if (llvm::none_of(inner.getResults(),
+                      [&](Value result) { return needed.contains(result); }))
+      continue;
+    slice.push_back(&inner);
+    if (!stop || !stop(&inner))
+      needed.insert_range(getInputs(&inner));
+  }
+  std::reverse(slice.begin(), slice.end());
+  return slice;
+}
+
+/// Whether `op` adds a uniform value to the one operand that is consecutive.
+static bool staysConsecutive(Operation *op,
+                             function_ref<bool(Value)> isConsecutive,
+                             function_ref<bool(Value)> isUniform) {
+  if (!isa<arith::AddIOp, arith::SubIOp>(op))
+    return false;
+  Value lhs = op->getOperand(0), rhs = op->getOperand(1);
+  return (isConsecutive(lhs) && isUniform(rhs)) ||
+         (isa<arith::AddIOp>(op) && isUniform(lhs) && isConsecutive(rhs));
+}
+
+/// Whether `op` is worth running on vectors, and harmless in a masked lane.
+static bool hasVectorForm(Operation *op) {
+  auto isScalar = [](Type type) { return type.isIntOrIndexOrFloat(); };
+  if (!llvm::all_of(op->getOperandTypes(), isScalar) ||
+      !llvm::all_of(op->getResultTypes(), isScalar))
+    return false;
+  if (isa<math::ExpOp>(op))
+    return !op->getResult(0).getType().isF64();
+  if (isa<KeyOp, math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp,
+          math::FloorOp, math::FmaOp, math::RoundEvenOp, math::RsqrtOp,
+          math::SqrtOp>(op))
+    return true;
+  return isa<arith::ArithDialect>(op->getDialect()) && isPure(op) &&
+         !isa<arith::RemFOp, arith::RemSIOp, arith::RemUIOp,
+              arith::FloorDivSIOp>(op) &&
+         OpTrait::hasElementwiseMappableTraits(op);
+}
+
+/// The width that a lane of `type` takes in a register.
+static int64_t getLaneBits(Type type, bool isComputed) {
+  if (type.isIndex())
+    return 64;
+  int64_t least = isComputed && isa<FloatType>(type) ? 32 : 8;
+  return std::max<int64_t>(type.getIntOrFloatBitWidth(), least);
+}
+
+int64_t cpu::getLaneCount(GenericOp op, ValueRange values, unsigned loop,
+                          const BufferTable &buffers, int64_t vectorBits) {
+  DenseSet<Value> consecutive = {op.getBody()->getArgument(loop)}, varying;
+  auto isConsecutive = [&](Value value) { return consecutive.contains(value); };
+  auto isUniform = [&](Value value) {
+    return !consecutive.contains(value) && !varying.contains(value);
+  };
+
+  int64_t bits = 8;
+  for (Value value : values) {
+    if (!value.getType().isIntOrIndexOrFloat())
+      return 1;
+    bits = std::max(bits, getLaneBits(value.getType(),
+                                      op.getReduction() != Reduction::None));
+  }
+  for (Operation *inner : getSlice(op, values)) {
+    if (llvm::all_of(getInputs(inner), isUniform))
+      continue;
+    if (staysConsecutive(inner, isConsecutive, isUniform)) {
+      consecutive.insert(inner->getResult(0));
+      continue;
+    }
+    auto load = dyn_cast<memref::LoadOp>(inner);
+    if (load) {
+      auto buffer = buffers.find(load.getMemRef());
+      if (buffer == buffers.end() || !load.getType().isIntOrIndexOrFloat())
+        return 1;
+      int64_t step = 0;
+      for (auto [dim, index] : llvm::enumerate(load.getIndices())) {
+        if (isUniform(index))
+          continue;
+        std::optional<int64_t> stride = buffer->second.getStaticStride(dim);
+        if (!isConsecutive(index) || !stride || *stride < 0)
+          return 1;
+        step += *stride;
+      }
+      if (step > 1)
+        return 1;
+      if (step == 0)
+        continue;
+    } else if (!hasVectorForm(inner)) {
+      return 1;
+    }
+    for (Value result : inner->getResults()) {
+      varying.insert(result);
+      bits = std::max(bits, getLaneBits(result.getType(), !load));
+    }
+  }
+  return std::max<int64_t>(vectorBits / bits, 1);
+}
+
+Point Point::with(unsigned loop, Value at, Lanes newLanes) const {
+  Point copy = *this;
+  Value variable = copy.op.getBody()->getArgument(loop);
+  copy.known[variable] = at;
+  if (newLanes.count > 1) {
+    copy.lanes = newLanes;
+    copy.consecutive.insert(variable);
+  }
+  return copy;
+}
+
+void Point::replaceLoads(Value buffer, Value value) {
+  for (auto load : op.getBody()->getOps<memref::LoadOp>())
+    if (load.getMemRef() == buffer)
+      known[load] = value;
+}
+
+Value Point::getFirst(Value value) {
+  if (!isKnown(value))
+    evaluate(value.getDefiningOp());
+  return known.lookup_or(value, value);
+}
+
+Value Point::get(Value value) {
+  Value first = getFirst(value);
+  if (!consecutive.contains(value))
+    return first;
+  auto type = cast<VectorType>(lanes.getType(e->getIndexType()));
+  return (*e)(vector::StepOp::create(*e, type)) + first;
+}
+
+Val Point::getIndex(memref::LoadOp load, const FlatBuffer &buffer) {
+  return buffer.getIndex(
+      *e, llvm::map_to_vector(load.getIndices(),
+                              [&](Value index) { return getFirst(index); }));
+}
+
+void Point::evaluateLoad(memref::LoadOp load, const FlatBuffer &buffer) {
+  Val index = getIndex(load, buffer);
+  bool advances =
+      llvm::any_of(llvm::enumerate(load.getIndices()), [&](auto at) {
+        return consecutive.contains(at.value()) &&
+               buffer.getStaticStride(at.index()) != 0;
+      });
+  Value value = buffer.load(*e, index, advances ? lanes : Lanes());
+  known[load] = value;
+}
+
+void Point::evaluate(Operation *inner) {
+  if (auto load = dyn_cast<memref::LoadOp>(inner))
+    if (auto buffer = buffers->find(load.getMemRef()); buffer != buffers->end())
+      return evaluateLoad(load, buffer->second);
+
+  SmallVector<Value> inputs = getInputs(inner);
+  IRMapping mapping;
+  for (Value input : inputs)
+    mapping.map(input, getFirst(input));
+  auto isConsecutive = [&](Value value) { return consecutive.contains(value); };
+  auto isUniform = [&](Value value) {
+    return !isConsecutive(value) &&
+           mapping.lookup(value).getType() == value.getType();
+  };
+  bool isVector = !llvm::all_of(inputs, isUniform);
+  if (staysConsecutive(inner, isConsecutive, isUniform)) {
+    consecutive.insert(inner->getResult(0));
+    isVector = false;
+  }
+  if (isVector)
+    for (Value input : inputs)
+      mapping.map(input,
+                  e->broadcastLike(get(input), lanes.getType(input.getType())));
+
+  if (auto key = dyn_cast<KeyOp>(inner)) {
+    known[key] = emitKey(*e, key, mapping.lookup(key.getIndex()),
+                         mapping.lookup(key.getSize()));
+    return;
+  }
+  Operation *copy = e->clone(*inner, mapping);
+  for (auto [old, result] :
+       llvm::zip(inner->getResults(), copy->getResults())) {
+    if (isVector)
+      result.setType(lanes.getType(old.getType()));
+    known[old] = result;
+  }
+}
+
+void Point::hoist(ValueRange values) {
+  for (Operation *inner : getSlice(op, values))
+    if (!isKnown(inner->getResult(0)) &&
+        llvm::all_of(getInputs(inner),
+                     [&](Value input) { return isKnown(input); }))
+      evaluate(inner);
+}
+
+void Point::prefetch(Value value, std::optional<unsigned> loop, Value count,
+                     bool directOnly) {
+  for (Operation *inner : getSlice(op, value, llvm::IsaPred<memref::LoadOp>)) {
+    auto load = dyn_cast<memref::LoadOp>(inner);
+    auto buffer = load ? buffers->find(load.getMemRef()) : buffers->end();
+    if (buffer == buffers->end() || isKnown(load) ||
+        (directOnly && !llvm::all_of(load.getIndices(), [&](Value index) {
+           return isKnown(index);
+         })))
+      continue;
+    bool isRow =
+        loop && llvm::any_of(llvm::enumerate(load.getIndices()), [&](auto at) {
+          return at.value() == op.getBody()->getArgument(*loop) &&
+                 buffer->second.getStaticStride(at.index()) == 1;
+        });
+    Val index = getIndex(load, buffer->second);
+    buffer->second.prefetch(*e, index, isRow ? count : e->index(1));
+  }
+}
