@@ -9,6 +9,7 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::to_gpu;
 
 /// Small enough that shared memory does not limit the blocks that run at once.
 constexpr int64_t kPrivateBytes = 16384;

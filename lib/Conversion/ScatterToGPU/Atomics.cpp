@@ -11,6 +11,7 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::to_gpu;
 using LLVM::AtomicBinOp;
 
 constexpr auto kMonotonic = LLVM::AtomicOrdering::monotonic;
@@ -19,7 +20,7 @@ static IntegerType getBitsType(Type type) {
   return IntegerType::get(type.getContext(), 8 * getElementBytes(type));
 }
 
-Val scatter::emitBits(Emitter &e, Value value) {
+Val to_gpu::emitBits(Emitter &e, Value value) {
   Type bits = getBitsType(value.getType());
   return isa<FloatType>(value.getType())
              ? e(e.createOrFold<arith::BitcastOp>(bits, value))
@@ -31,7 +32,7 @@ static Value fromBits(Emitter &e, Value bits, Type type) {
                               : e(bits).to(type);
 }
 
-Value scatter::emitAddress(Emitter &e, Value buffer, ValueRange position) {
+Value to_gpu::emitAddress(Emitter &e, Value buffer, ValueRange position) {
   auto type = cast<MemRefType>(buffer.getType());
   auto layout = memref::ExtractStridedMetadataOp::create(e, buffer);
   Val offset = e(layout.getOffset());
@@ -54,14 +55,14 @@ Value scatter::emitAddress(Emitter &e, Value buffer, ValueRange position) {
                              ValueRange(offset.to(e.getI64Type())));
 }
 
-void scatter::emitAtomicStore(Emitter &e, Value address, Value value) {
+void to_gpu::emitAtomicStore(Emitter &e, Value address, Value value) {
   LLVM::StoreOp::create(e, value, address, getElementBytes(value.getType()),
                         /*isVolatile=*/false, /*isNonTemporal=*/false,
                         /*isInvariantGroup=*/false, kMonotonic);
 }
 
-void scatter::emitAtomic(Emitter &e, AtomicBinOp kind, Value address,
-                         Value value) {
+void to_gpu::emitAtomic(Emitter &e, AtomicBinOp kind, Value address,
+                        Value value) {
   LLVM::AtomicRMWOp::create(e, kind, address, value, kMonotonic);
 }
 
@@ -120,8 +121,8 @@ static std::optional<AtomicBinOp> getIntegerAtomic(Reduction reduction,
   }
 }
 
-void scatter::emitAtomicCombine(Emitter &e, Reduction reduction,
-                                bool isUnsigned, Value address, Value update) {
+void to_gpu::emitAtomicCombine(Emitter &e, Reduction reduction, bool isUnsigned,
+                               Value address, Value update) {
   Type type = update.getType();
   if (isa<Float16Type, Float32Type, Float64Type>(type)) {
     if (reduction == Reduction::Add)

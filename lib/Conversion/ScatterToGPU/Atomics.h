@@ -9,7 +9,7 @@
 
 // `memref.atomic_rmw` would order the memory around it, which costs fences that
 // no kernel needs, so these emit monotonic atomics of the LLVM dialect.
-namespace mlir::scatter {
+namespace mlir::scatter::to_gpu {
 
 /// The address of an element, in global or shared memory.
 Value emitAddress(Emitter &e, Value buffer, ValueRange position);
@@ -26,6 +26,6 @@ void emitAtomicCombine(Emitter &e, Reduction reduction, bool isUnsigned,
 /// The bytes of a number, as an integer.
 Val emitBits(Emitter &e, Value value);
 
-} // namespace mlir::scatter
+} // namespace mlir::scatter::to_gpu
 
 #endif // SCATTER_LIB_CONVERSION_SCATTERTOGPU_ATOMICS_H

@@ -23,6 +23,7 @@ namespace mlir::scatter {
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::to_gpu;
 
 /// One thread walks this many updates in less time than a few launches take.
 constexpr int64_t kFewUpdates = 16;

@@ -10,6 +10,7 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::to_gpu;
 
 /// Visits the ops that run on the host, outermost first. Skips the regions of
 /// those for which `visit` returns true.
@@ -150,7 +151,7 @@ static bool touchesMemRef(Operation *op) {
          });
 }
 
-LogicalResult scatter::moveAccessesToDevice(func::FuncOp function) {
+LogicalResult to_gpu::moveAccessesToDevice(func::FuncOp function) {
   for (auto stack : getHostOps<memref::AllocaOp>(function))
     moveToHeap(stack);
   if (failed(uploadConstants(function)))
@@ -173,7 +174,7 @@ LogicalResult scatter::moveAccessesToDevice(func::FuncOp function) {
   return success();
 }
 
-void scatter::allocateOnDevice(func::FuncOp function) {
+void to_gpu::allocateOnDevice(func::FuncOp function) {
   IRRewriter rewriter(function);
   for (auto op : getHostOps<memref::AllocOp>(function)) {
     rewriter.setInsertionPoint(op);

@@ -6,7 +6,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
-namespace mlir::scatter {
+namespace mlir::scatter::to_gpu {
 
 /// Moves the loads and stores outside `scatter.generic` and `gpu.launch`, with
 /// the loops around them, into kernels, and copies constants to the device.
@@ -16,6 +16,6 @@ LogicalResult moveAccessesToDevice(func::FuncOp function);
 /// Replaces `memref.alloc` and `memref.dealloc` by those of the GPU dialect.
 void allocateOnDevice(func::FuncOp function);
 
-} // namespace mlir::scatter
+} // namespace mlir::scatter::to_gpu
 
 #endif // SCATTER_LIB_CONVERSION_SCATTERTOGPU_HOSTCODE_H

@@ -7,6 +7,7 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::to_gpu;
 
 /// Many times what the largest GPU runs at once. Threads loop over the rest.
 constexpr int64_t kMaxBlocks = 16384;
@@ -42,8 +43,8 @@ void Kernel::forEachByBlock(Term count, function_ref<void(Val)> body) {
   e.loop(launch.getBlockIds().x, count, launch.getGridSize().x, body);
 }
 
-void scatter::launchOverPoints(Emitter &e, StringRef name, ValueRange sizes,
-                               function_ref<void(ValueRange)> body) {
+void to_gpu::launchOverPoints(Emitter &e, StringRef name, ValueRange sizes,
+                              function_ref<void(ValueRange)> body) {
   Val count = e.product(sizes);
   Kernel kernel(e, name, count.ceilDiv(kBlockSize),
                 sizes.empty() ? 1 : kBlockSize);
@@ -62,7 +63,7 @@ Scratch::~Scratch() {
     memref::DeallocOp::create(e, buffer);
 }
 
-void scatter::requirePositionsFit(Emitter &e, Value count) {
+void to_gpu::requirePositionsFit(Emitter &e, Value count) {
   e.require(e(count) <= INT32_MAX, ErrorKind::Value,
             "the GPU keeps fewer than 2^31 indices in order, but got {}",
             count);

@@ -7,7 +7,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "scatter/Conversion/Common/Emit.h"
 
-namespace mlir::scatter {
+namespace mlir::scatter::to_gpu {
 
 inline constexpr int64_t kBlockSize = 256;
 
@@ -57,6 +57,6 @@ private:
 /// Raises an error unless `count` updates can be numbered by an `i32`.
 void requirePositionsFit(Emitter &e, Value count);
 
-} // namespace mlir::scatter
+} // namespace mlir::scatter::to_gpu
 
 #endif // SCATTER_LIB_CONVERSION_SCATTERTOGPU_KERNEL_H

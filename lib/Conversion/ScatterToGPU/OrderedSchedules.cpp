@@ -9,6 +9,7 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::to_gpu;
 
 /// The sums of a run depend on each other but its loads do not, so unrolling
 /// puts this many of them in flight.
@@ -235,7 +236,7 @@ void GpuSchedules::emitLastWriter() {
     emitAtomicStore(e, address, e.constant(i32, 0));
   });
   forEachUpdate("find_writers", [&](Value address, ValueRange point) {
-    scatter::emitAtomic(e, LLVM::AtomicBinOp::max, address, getNumber(point));
+    to_gpu::emitAtomic(e, LLVM::AtomicBinOp::max, address, getNumber(point));
   });
   forEachStrip("write_last", allLoops, [&](const Strip &strip, Point &point) {
     Val writer = e.read(writers, Value(getSlot(point)));

@@ -15,6 +15,7 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::to_gpu;
 
 constexpr int64_t kDigitBits = 8, kNumDigits = 1 << kDigitBits;
 static_assert(kNumDigits == kBlockSize, "a thread looks after one digit");
@@ -152,9 +153,9 @@ void SortPass::moveKeys() {
   });
 }
 
-SortedKeys scatter::emitSort(Emitter &e, Scratch &scratch, Val count,
-                             Val numKeys, function_ref<Value(Val)> getKey,
-                             bool isSorted) {
+SortedKeys to_gpu::emitSort(Emitter &e, Scratch &scratch, Val count,
+                            Val numKeys, function_ref<Value(Val)> getKey,
+                            bool isSorted) {
   requirePositionsFit(e, count);
   e.require(numKeys <= int64_t{1} << kKeyBits, ErrorKind::Value,
             "the GPU sorts indices into at most 2^32 places, but there are {}",
@@ -196,8 +197,8 @@ SortedKeys scatter::emitSort(Emitter &e, Scratch &scratch, Val count,
   return {count, keys, order};
 }
 
-void scatter::emitStarts(Emitter &e, const SortedKeys &sorted, Value starts,
-                         function_ref<Value(Val)> getBound) {
+void to_gpu::emitStarts(Emitter &e, const SortedKeys &sorted, Value starts,
+                        function_ref<Value(Val)> getBound) {
   launchOverPoints(e, "find_starts", e.dims(starts), [&](ValueRange at) {
     Value bound = getBound(e(at.front()));
     SmallVector<Value> everything = {e.index(0), sorted.count};
@@ -217,7 +218,7 @@ void scatter::emitStarts(Emitter &e, const SortedKeys &sorted, Value starts,
   });
 }
 
-void scatter::lowerSort(SortOp op) {
+void to_gpu::lowerSort(SortOp op) {
   Emitter e(op);
   {
     Val count = e.dim(op.getIndices(), 0), size = e.dim(op.getStarts(), 0) - 1;

@@ -6,7 +6,7 @@
 
 #include "Kernel.h"
 
-namespace mlir::scatter {
+namespace mlir::scatter::to_gpu {
 
 /// The first `count` elements of two buffers of `i32`.
 struct SortedKeys {
@@ -31,6 +31,6 @@ void emitStarts(Emitter &e, const SortedKeys &sorted, Value starts,
 /// Replaces `op` by kernels.
 void lowerSort(SortOp op);
 
-} // namespace mlir::scatter
+} // namespace mlir::scatter::to_gpu
 
 #endif // SCATTER_LIB_CONVERSION_SCATTERTOGPU_RADIXSORT_H

@@ -7,7 +7,7 @@
 #include "Kernel.h"
 #include "Strip.h"
 
-namespace mlir::scatter {
+namespace mlir::scatter::to_gpu {
 
 /// Emits, at the emitter, one of the ways to run `op` on a GPU. The loop nest
 /// must not be empty.
@@ -79,6 +79,6 @@ private:
   SmallVector<unsigned> keyLoops;
 };
 
-} // namespace mlir::scatter
+} // namespace mlir::scatter::to_gpu
 
 #endif // SCATTER_LIB_CONVERSION_SCATTERTOGPU_SCHEDULES_H

@@ -10,6 +10,7 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::to_gpu;
 
 /// The widest access of one thread.
 constexpr int64_t kAccessBytes = 16;

@@ -7,7 +7,7 @@
 #include "scatter/Conversion/Common/Body.h"
 #include "scatter/Schedule/LoopRoles.h"
 
-namespace mlir::scatter {
+namespace mlir::scatter::to_gpu {
 
 /// Consecutive elements along the last dimension of a destination, which one
 /// instruction loads or stores. A strip of width 1 suits every op.
@@ -57,6 +57,6 @@ private:
   unsigned loop = 0;
 };
 
-} // namespace mlir::scatter
+} // namespace mlir::scatter::to_gpu
 
 #endif // SCATTER_LIB_CONVERSION_SCATTERTOGPU_STRIP_H
