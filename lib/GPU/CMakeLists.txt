@@ -1,2 +1,14 @@
-add_library(ScatterGPU INTERFACE)
-target_link_libraries(ScatterGPU INTERFACE ScatterPipelines)
+add_scatter_library(ScatterGPU
+  Compile.cpp
+  Cuda.cpp
+  Device.cpp
+  DevicePipeline.cpp
+  Manifest.cpp
+  RaceDetector.cpp
+  Resumable.cpp
+  RuntimeCalls.cpp
+  Serialize.cpp
+  SimulatedKernel.cpp
+  Simulator.cpp
+
+  LINK ScatterPipelines ScatterRuntime)

@@ -1,0 +1,49 @@
+//===- Cuda.h - A thin shim over the CUDA driver ----------------*- C++ -*-===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#ifndef SCATTER_GPU_CUDA_H
+#define SCATTER_GPU_CUDA_H
+
+#include "scatter/GPU/Device.h"
+#include "llvm/ADT/DenseSet.h"
+
+namespace mlir::scatter {
+
+struct CudaContext;
+
+/// A stream in the primary context of one GPU, which is the context that torch
+/// and CuPy use. Not for two threads at once.
+class CudaStream final : public Device {
+public:
+  /// Opens `libcuda` on first use: the file that `MLIR_SCATTER_LIBCUDA` names,
+  /// or else `libcuda.so.1`. `stream` is a `CUstream`; 0 is the default one.
+  static llvm::Expected<std::unique_ptr<CudaStream>> open(int ordinal,
+                                                          uintptr_t stream);
+  ~CudaStream() override { deallocateAll(); }
+
+  llvm::Expected<void *> allocate(size_t bytes) override;
+  llvm::Error deallocate(void *memory) override;
+  llvm::Error upload(void *target, const void *source, size_t bytes) override;
+  llvm::Error download(void *target, const void *source, size_t bytes) override;
+  llvm::Error launch(const KernelLaunch &launch) override;
+
+  llvm::Error copy(void *target, const void *source, size_t bytes);
+  llvm::Error synchronize();
+  /// Frees, in stream order, whatever is still allocated.
+  void deallocateAll();
+  /// Hands one allocation to a new object for the same stream, so that it can
+  /// outlive the others.
+  std::unique_ptr<CudaStream> split(void *memory);
+
+private:
+  CudaStream(CudaContext &context, void *stream)
+      : context(context), stream(stream) {}
+
+  CudaContext &context;
+  void *stream;
+  DenseSet<void *> allocations;
+};
+
+} // namespace mlir::scatter
+
+#endif // SCATTER_GPU_CUDA_H
