@@ -189,28 +189,41 @@ Value Sweep::emitSlice(const Atom &element, ArrayRef<Expr> counters) {
 }
 
 Value Sweep::emitTensor(const Expr &element, ArrayRef<Expr> counters,
-                        Type elementType) {
-  if (const Atom *atom = element.getAtom();
-      atom && atom->kind == Atom::Element && atom->getType() == elementType)
+                        Type elementType, Value isUnused) {
+  if (const Atom *atom = element.getAtom(); !isUnused && atom &&
+                                            atom->kind == Atom::Element &&
+                                            atom->getType() == elementType)
     if (Value slice = emitSlice(*atom, counters))
       return slice;
 
-  Value init = tensor::EmptyOp::create(
-      builder, loc, emitAll(llvm::map_to_vector(counters, getLoopSize)),
-      elementType);
+  SmallVector<OpFoldResult> sizes =
+      emitAll(llvm::map_to_vector(counters, getLoopSize));
+  Value whole = tensor::EmptyOp::create(builder, loc, sizes, elementType),
+        init = whole;
+  if (isUnused) {
+    sizes[0] = builder.createOrFold<arith::SelectOp>(
+        loc, isUnused, emitValue(0), emitValue(getLoopSize(counters[0])));
+    init = buildCorner(builder, loc, whole, sizes);
+  }
   auto buildBody = [&](OpBuilder &body, Location, ValueRange) {
     ScalarEmitter emitter(body, loc);
     for (auto [dim, counter] : llvm::enumerate(counters))
       emitter.bind(counter.getAtom(), linalg::IndexOp::create(body, loc, dim));
     linalg::YieldOp::create(body, loc, emitter.emit(element, elementType));
   };
-  return linalg::GenericOp::create(
-             builder, loc, init.getType(), ValueRange(), init,
-             builder.getMultiDimIdentityMap(counters.size()),
-             SmallVector<utils::IteratorType>(counters.size(),
-                                              utils::IteratorType::parallel),
-             buildBody)
-      .getResult(0);
+  SmallVector<utils::IteratorType> iterators(counters.size(),
+                                             utils::IteratorType::parallel);
+  Value computed =
+      linalg::GenericOp::create(
+          builder, loc, init.getType(), ValueRange(), init,
+          builder.getMultiDimIdentityMap(counters.size()), iterators, buildBody)
+          .getResult(0);
+  if (!isUnused)
+    return computed;
+  return tensor::InsertSliceOp::create(
+      builder, loc, computed, whole,
+      emitAll(SmallVector<Expr>(sizes.size(), 0)), sizes,
+      emitAll(SmallVector<Expr>(sizes.size(), 1)));
 }
 
 SmallVector<int64_t> scatter::getShape(ArrayRef<Expr> sizes) {

@@ -18,6 +18,8 @@ struct Restructuring::Plan {
   LoopSet indexLoops = 0;
   /// The old indices may be empty although the new ones are not.
   bool mayHaveBeenEmpty = false;
+  /// In that case the keys must not be computed, since that could go wrong.
+  bool guardsKeys = false;
   /// Errors would read differently, so a `scatter.check` raises them.
   bool hoistsCheck = false;
 
@@ -46,6 +48,18 @@ findKeySpan(const IndexStructure &structure) {
   if (int64_t first = structure.addressing.firstKeyDim; keys.empty())
     return {first, first + std::min<int64_t>(structure.addressing.depth, 1)};
   return {keys.front(), keys.back() + 1};
+}
+
+/// Whether `key` has a value even where the old indices had no element.
+static bool isAlwaysDefined(const Expr &key, SymbolicEvaluator &evaluator) {
+  const Atom *element = key.getAtom();
+  if (!element || element->kind != Atom::Element)
+    return key.isShapeArithmetic();
+  return llvm::equal(element->operands, evaluator.getSizes(element->value),
+                     [](const Expr &index, const Expr &size) {
+                       return index.isShapeArithmetic() &&
+                              proveAtMost(0, index) && proveLess(index, size);
+                     });
 }
 
 std::optional<Restructuring::Plan> Restructuring::planFewerKeys() {
@@ -114,6 +128,11 @@ std::optional<Restructuring::Plan> Restructuring::planFewerKeys() {
   if (plan.mayHaveBeenEmpty &&
       (keyLoops == 0 || (mayRaise && structure.clamps)))
     return std::nullopt;
+  plan.guardsKeys =
+      plan.mayHaveBeenEmpty &&
+      llvm::any_of(llvm::seq(plan.firstKey, plan.endKey), [&](int64_t dim) {
+        return !isAlwaysDefined(structure.dims[dim].index, sweep.evaluator);
+      });
   bool keepsPositions = !structure.addressing.tuples &&
                         plan.indices.size() == 1 && structure.dims.size() == 1;
   plan.hoistsCheck = mayRaise && !keepsPositions;
@@ -157,9 +176,14 @@ AffineMap Restructuring::getReportedPosition(const Plan &plan) {
 /// The keys over the index loops in their old order, as tuples if several.
 Value Restructuring::buildKeys(const Plan &plan) {
   SmallVector<int64_t> loops = listLoops(plan.indexLoops);
+  Value isUnused =
+      plan.guardsKeys
+          ? buildIsEmpty(structure.getIndexLoops() & ~plan.indexLoops)
+          : Value();
   auto buildKey = [&](int64_t dim) {
     return sweep.emitTensor(structure.dims[dim].index, getCounters(loops),
-                            op.getIndices().getType().getElementType());
+                            op.getIndices().getType().getElementType(),
+                            isUnused);
   };
   if (plan.getDepth() == 1)
     return buildKey(plan.firstKey);
@@ -202,8 +226,12 @@ IndexedOpInterface Restructuring::rewriteWithFewerKeys() {
   Bounds bounds = structure.isInRange() ? Bounds::Assume : op.getBounds();
   if (plan->hoistsCheck) {
     keys = checkKeys(*plan, keys);
-    bounds = plan->mayHaveBeenEmpty ? Bounds::Drop : getCheckedBounds(op);
+    bounds = getCheckedBounds(op);
   }
+  // Keys that were not checked, or not computed, promise nothing.
+  if (bounds == Bounds::Assume &&
+      (plan->guardsKeys || (plan->mayHaveBeenEmpty && plan->hoistsCheck)))
+    bounds = Bounds::Drop;
 
   // The tuple dimension is one more loop, or a dimension of size 1.
   IndexStructure withTuples = structure;
@@ -222,6 +250,8 @@ IndexedOpInterface Restructuring::rewriteWithFewerKeys() {
   IndexedOpInterface smaller =
       createLike(builder, op, plan->form, updates, keys, extract(slice),
                  plan->firstKey, bounds);
+  if (scatter && plan->guardsKeys)
+    cast<ScatterOpInterface>(*smaller).setSorted(false);
   SmallVector<Value> results = smaller->getResults();
   results[0] = scatter ? insert(results[0], slice)
                        : rearrange(results[0], plan->values, getValuesLayout());

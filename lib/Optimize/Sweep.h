@@ -35,8 +35,9 @@ public:
   Value emitValue(const Expr &expr);
   SmallVector<OpFoldResult> emitAll(ArrayRef<Expr> exprs);
   /// Builds the tensor of `element` over the loops `counters`, each an atom.
+  /// Where `isUnused` is given and true, no element is computed.
   Value emitTensor(const Expr &element, ArrayRef<Expr> counters,
-                   Type elementType);
+                   Type elementType, Value isUnused = {});
   /// Builds the shape checks of `op`, from sizes that keep no tensor alive.
   void emitShapeChecks(IndexedOpInterface op);
 

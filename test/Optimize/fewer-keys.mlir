@@ -89,3 +89,21 @@ func.func @planned_indices_stay(%d: tensor<4xf32>, %u: tensor<5xf32>, %i: tensor
   %0 = scatter.rows add %u into %d[%planned] axis 0 : tensor<5xf32> into tensor<4xf32>[tensor<?xi64>]
   return %0 : tensor<4xf32>
 }
+
+// With a width of 0, the remainder was never taken.
+// CHECK-LABEL: @keys_that_could_fail_are_guarded
+// CHECK:         %[[COUNT:.+]] = arith.select
+// CHECK:         %[[INIT:.+]] = tensor.extract_slice %{{.+}}[0] [%[[COUNT]]] [1]
+// CHECK:         linalg.generic {{.+}} outs(%[[INIT]]
+// CHECK:           arith.remsi
+// CHECK:         scatter.rows add {{.+}} bounds drop
+func.func @keys_that_could_fail_are_guarded(%d: tensor<4x?xf32>, %u: tensor<5x?xf32>, %i: tensor<5xindex>, %width: index) -> tensor<4x?xf32> {
+  %wide = tensor.generate %width {
+  ^bb0(%e: index, %f: index):
+    %value = tensor.extract %i[%e] : tensor<5xindex>
+    %rest = arith.remsi %value, %width : index
+    tensor.yield %rest : index
+  } : tensor<5x?xindex>
+  %0 = scatter.elements add %u into %d[%wide] axis 0 : tensor<5x?xf32> into tensor<4x?xf32>[tensor<5x?xindex>]
+  return %0 : tensor<4x?xf32>
+}

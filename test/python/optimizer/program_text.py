@@ -158,6 +158,13 @@ class Function:
         body = f"{start} %y = arith.{op} %x0, {operand} : {element}"
         return self.generic(inputs, lhs.sizes, element, body, constant)
 
+    def as_unsigned(self, tensor):
+        element = f"u{tensor.element}"
+        if tensor.constant is not None:
+            return self.table(tensor.constant.astype(f"uint{element[2:]}"), element)
+        body = f"%y = builtin.unrealized_conversion_cast %x0 : {tensor.element} to {element}"
+        return self.generic([(tensor, range(len(tensor.sizes)))], tensor.sizes, element, body)
+
     def slice(self, tensor, offset, size, stride):
         text = f"tensor.extract_slice {tensor.name}[{offset}] [{size}] [{stride}] : {tensor.type}"
         is_known = tensor.constant is not None and offset.static is not None

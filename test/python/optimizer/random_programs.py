@@ -26,9 +26,9 @@ class Places:
     placement: str
     wraps: bool
 
-    def options(self, *attributes):
+    def options(self, *attributes, arg=""):
         attributes = [*attributes, *([] if self.wraps else ["wrap_negative = false"])]
-        return self.placement + (f" {{{', '.join(attributes)}}}" if attributes else "")
+        return f"{self.placement} {arg}" + (f" {{{', '.join(attributes)}}}" if attributes else "")
 
 
 class Program(Function):
@@ -37,12 +37,13 @@ class Program(Function):
         self.random = random.Random(seed)
         self.dynamism = self.random.choice([0, 0, 0.3, 0.8])
         self.element = self.random.choice(["f32", "f32", "f16", "i32"])
-        self.index = self.random.choice(["i64", "i64", "i32"])
+        self.index = self.random.choice(["i64", "i64", "i64", "i32", "i8"])
         self.index_arguments, self.update_arguments, results = set(), set(), []
+        self.winners = []
         data = self.values([self.size(2, 6) for _ in range(self.random.randint(1, 3))], 0.3)
         for _ in range(self.random.randint(1, 2)):
             data = self.step(data, results)
-        self.source = self.text([data, *results])
+        self.source = self.text([data, *results, *self.winners])
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -143,6 +144,8 @@ class Program(Function):
         )
         if indices.constant is not None and self.chance(0.5):
             indices = self.table(indices.constant, self.index)
+        if self.chance(0.1):
+            indices = self.as_unsigned(indices)
         bounds = self.random.choice(["error"] * 4 + ["drop", "clamp"])
         return Places(form, indices, values, f"{placement} bounds {bounds}", self.chance(0.8))
 
@@ -159,8 +162,15 @@ class Program(Function):
         reduction = reduction or self.random.choice(REDUCTIONS)
         flags = ["include_self = false"] * (ignores_self and reduction not in ("sub", "div"))
         flags += ["accumulate_f32"] * (self.element == "f16" and self.chance(0.2))
-        options = places.options(*flags)
-        return self.scatter(places.form, reduction, updates, data, places.indices, options)
+        if reduction not in ("min", "max") or self.chance(0.7):
+            options = places.options(*flags)
+            return self.scatter(places.form, reduction, updates, data, places.indices, options)
+        arg = self.empty(data.sizes, "i64")
+        options = places.options(*flags, arg=f"arg({arg.name} : {arg.type})")
+        result = self.scatter(places.form, reduction, updates, data, places.indices, options)
+        self.lines[-1] = self.lines[-1].replace(" =", ":2 =", 1)
+        self.winners.append(Tensor(f"{result.name}#1", data.sizes, "i64"))
+        return Tensor(f"{result.name}#0", data.sizes, data.element)
 
     def read(self, data, places):
         return self.gather(places.form, data, places.indices, places.values, places.options())
