@@ -95,7 +95,8 @@ std::optional<Artifact> CacheEntry::read() const {
   return Artifact{std::move(*signature), code.str()};
 }
 
-/// `llvm::pruneCache` exits the process if it cannot read the directory's disk.
+/// `llvm::pruneCache` will not do: it exits the
+/// process if it cannot read the directory's disk.
 static void prune(StringRef directory, uint64_t maxBytes) {
   std::vector<std::tuple<llvm::sys::TimePoint<>, uint64_t, std::string>> files;
   uint64_t bytes = 0;
@@ -116,6 +117,19 @@ static void prune(StringRef directory, uint64_t maxBytes) {
       break;
     unlink(path.c_str());
     bytes -= size;
+  }
+}
+
+/// Listing a full cache takes longer than a compilation. So each listing leaves
+/// room, and the next is due when this process has used that.
+static void countWrite(StringRef directory, uint64_t bytes, uint64_t maxBytes) {
+  static auto &written = *new llvm::StringMap<uint64_t>;
+  uint64_t room = maxBytes / 16;
+  auto [entry, isFirst] = written.try_emplace(directory, 0);
+  entry->second += bytes;
+  if (isFirst || entry->second > room) {
+    prune(directory, maxBytes - room);
+    entry->second = 0;
   }
 }
 
@@ -140,5 +154,5 @@ void CacheEntry::write(const Artifact &artifact, uint64_t maxBytes) const {
   if (stream.has_error() || fs::rename(temporary, path))
     unlink(temporary.c_str());
   stream.clear_error();
-  prune(directory, maxBytes);
+  countWrite(directory, stream.tell(), maxBytes);
 }

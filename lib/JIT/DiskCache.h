@@ -8,7 +8,8 @@
 
 namespace mlir::scatter {
 
-/// The file for one compilation. Any trouble with the disk is only a miss.
+/// The file for one compilation. Any trouble with the disk is only a miss. Use
+/// it under `lockLLVM`.
 class CacheEntry {
 public:
   /// The file's name covers the text, the options, this build and this CPU.

@@ -5,12 +5,25 @@
 
 #include "llvm/ADT/StringExtras.h"
 
+#include <unistd.h>
+
 using namespace mlir::scatter;
 using namespace mlir::scatter::python;
 using llvm::ArrayRef;
 using llvm::Twine;
 using Kind = ValueType::Kind;
 using Words = llvm::SmallVector<int64_t, 64>;
+
+void python::restoreThread(PyThreadState *state) {
+  // Python ends a daemon thread here by unwinding it, which would abort the
+  // process in the first destructor. Park it instead, as Python 3.14 does.
+  auto park = llvm::scope_exit([] {
+    for (;;)
+      pause();
+  });
+  PyEval_RestoreThread(state);
+  park.release();
+}
 
 void python::throwError(int32_t status, llvm::StringRef message) {
   PyObject *type = PyExc_ValueError;
@@ -211,13 +224,11 @@ nb::object python::call(const Kernel &kernel,
     pack(signature.arguments[i], arguments[i].view, words);
 
   Results results(signature.results, /*onHost=*/!device);
-  int32_t status = SCATTER_OK;
-  {
-    nb::gil_scoped_release unlocked;
-    status = scatter_rt_invoke(kernel.getEntry(), words.data(),
-                               results.words.data(), results.buffers.data(),
-                               static_cast<int32_t>(results.buffers.size()));
-  }
+  int32_t status = withoutGil([&] {
+    return scatter_rt_invoke(kernel.getEntry(), words.data(),
+                             results.words.data(), results.buffers.data(),
+                             static_cast<int32_t>(results.buffers.size()));
+  });
   if (status != SCATTER_OK)
     throwError(status, scatter_rt_error_message());
   for (size_t i = 0; i < arguments.size(); ++i)

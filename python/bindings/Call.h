@@ -6,6 +6,7 @@
 
 #include "Arrays.h"
 #include "scatter/JIT/Kernel.h"
+#include "llvm/ADT/ScopeExit.h"
 
 namespace mlir::scatter::python {
 
@@ -14,13 +15,20 @@ namespace mlir::scatter::python {
 
 [[noreturn]] void throwCompileError(llvm::Error error);
 
+/// Takes the GIL back. If the interpreter has ended, this never returns.
+void restoreThread(PyThreadState *state);
+
+template <typename Work>
+auto withoutGil(Work work) {
+  PyThreadState *state = PyEval_SaveThread();
+  auto restore = llvm::scope_exit([state] { restoreThread(state); });
+  return work();
+}
+
 /// Runs `work`, which returns an `llvm::Expected`, without the GIL.
 template <typename Work>
 auto runCompiler(Work work) {
-  auto result = [&] {
-    nb::gil_scoped_release unlocked;
-    return work();
-  }();
+  auto result = withoutGil(work);
   if (!result)
     throwCompileError(result.takeError());
   return std::move(*result);

@@ -66,6 +66,23 @@ busy.join()
     )
 
 
+def test_the_interpreter_exits_while_daemon_threads_call():
+    run_python(
+        CALL
+        + """
+import threading, time
+data, at = np.zeros(50_000), np.arange(50_000)
+def work():
+    while True:
+        ms.scatter_rows(data, at, data)
+ms.scatter_rows(data, at, data)
+for _ in range(4):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+    )
+
+
 def test_the_thread_count_is_checked_and_has_a_default():
     script = "import mlir_scatter as ms; print(ms.get_num_threads())"
     assert run_python(script, MLIR_SCATTER_NUM_THREADS="5") == "5\n"
