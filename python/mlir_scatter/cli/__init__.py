@@ -5,12 +5,14 @@ from __future__ import annotations
 import argparse
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import mlir_scatter
 
-from . import bench, compile_, explain, gpu_bundle, import_, plugin_path, run, simplify
+from . import bench, compile_, explain, gpu_bundle, import_, models, plugin_path, run, simplify
 
 _COMMANDS = {
     "import": import_,
@@ -48,10 +50,13 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _message(error: Exception) -> str:
+def _message(error: Exception, model: Path | None) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
-    return str(error) or type(error).__name__
+    message = str(error) or type(error).__name__
+    if model and models.is_mlir(model):  # The compiler calls any text that it is given "input".
+        return re.sub(r"\binput(?=:\d+:\d+)", lambda _: str(model), message)
+    return message
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -59,17 +64,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may hold any character.
         sys.stdout.reconfigure(errors="backslashreplace")
+    model = None
     try:
         if words[:1] == ["bench"]:  # It parses its own options.
             return bench.run(words[1:])
         arguments = _parser().parse_args(words)
+        model = getattr(arguments, "model", None)
         _COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # Whoever reads the output has seen enough. Python must not try to flush the rest.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except _MISTAKES as error:
-        print(f"mlir-scatter: error: {_message(error)}", file=sys.stderr)
+        print(f"mlir-scatter: error: {_message(error, model)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED

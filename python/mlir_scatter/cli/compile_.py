@@ -9,28 +9,30 @@ import mlir_scatter
 
 from . import models
 
+_GPU_FORMATS = ("ptx", "cubin", "amdgcn")
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     models.add_model(parser)
-    parser.add_argument("--emit", choices=("object", "llvm", "ptx", "cubin"), default="object")
+    parser.add_argument("--emit", choices=("object", "llvm", *_GPU_FORMATS), default="object")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
     models.add_entry(parser)
     cpu = parser.add_argument_group("object and llvm")
     cpu.add_argument("--name", help="the C function's name")
-    cpu.add_argument("--cpu", help="an LLVM CPU name, such as x86-64-v3 (default: this one)")
+    cpu.add_argument("--cpu", help="avx2, avx512, aarch64 or an LLVM name (default: this CPU)")
     cpu.add_argument("--triple", help="an LLVM target triple, such as aarch64-linux-gnu")
-    gpu = parser.add_argument_group("ptx and cubin")
-    gpu.add_argument("--arch", help="the GPU (default: sm_80)")
+    gpu = parser.add_argument_group("ptx, cubin and amdgcn")
+    gpu.add_argument("--arch", help="the GPU, such as sm_90 or gfx90a")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    for_gpu = arguments.emit in ("ptx", "cubin")
+    for_gpu = arguments.emit in _GPU_FORMATS
     for option in ("name", "cpu", "triple") if for_gpu else ("arch",):
         if getattr(arguments, option) is not None:
             raise ValueError(f"--{option} does not apply to --emit {arguments.emit}")
     text = models.read_as_mlir(arguments.model)
     if for_gpu:
-        arch = arguments.arch or "sm_80"
+        arch = arguments.arch
         binary = mlir_scatter.gpu.emit(text, arguments.emit, arch=arch, entry=arguments.entry)
         written = [arguments.output, binary.save(arguments.output)]
     else:

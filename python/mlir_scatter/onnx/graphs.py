@@ -43,21 +43,28 @@ def all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
 
 
 def names_read(node: onnx.NodeProto) -> list[str]:
-    """The node's inputs, and every name that its subgraphs mention."""
+    """The node's inputs, and the names that its subgraphs take from outside."""
     names = [name for name in node.input if name]
     for subgraph in subgraphs(node):
-        names += [output.name for output in subgraph.output]
-        for inner in subgraph.node:
-            names += names_read(inner)
+        own = {x.name for x in (*subgraph.input, *subgraph.initializer)}
+        own.update(name for inner in subgraph.node for name in inner.output)
+        read = [name for inner in subgraph.node for name in names_read(inner)]
+        names += [name for name in (*read, *(x.name for x in subgraph.output)) if name not in own]
     return names
 
 
 def ordered_nodes(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
     """The nodes with producers first. ONNX asks for that order, but graph editors break it."""
     nodes = list(graph.node)
-    producer = {name: i for i, node in enumerate(nodes) for name in node.output if name}
+    given = {x.name for x in (*graph.input, *graph.initializer)}
+    producer: dict[str, int] = {}
+    for position, node in enumerate(nodes):
+        for name in filter(None, node.output):
+            if name in producer or name in given:
+                raise ModelError(f"the graph defines the value '{name}' twice")
+            producer[name] = position
     needs = {
-        i: sorted({producer[name] for name in names_read(node) if name in producer} - {i})
+        i: sorted({producer[name] for name in names_read(node) if name in producer})
         for i, node in enumerate(nodes)
     }
     if all(earlier < i for i, before in needs.items() for earlier in before):

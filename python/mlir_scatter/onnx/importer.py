@@ -172,8 +172,6 @@ class GraphImporter:
             converted = CONVERTERS[proto.op_type](node)
             results = converted if isinstance(converted, Sequence) else [converted]
             for position, name in enumerate(proto.output):
-                if name in self.scope.maps[0]:
-                    raise ModelError(f"the value '{name}' is defined twice")
                 if name and position >= len(results):
                     raise ModelError(f"the op does not yield an output {position}")
                 if name:

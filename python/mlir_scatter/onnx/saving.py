@@ -16,7 +16,7 @@ _INLINE_BYTES = 1024
 _ALIGNMENT = 64
 
 
-def needs_external_data(model: onnx.ModelProto) -> bool:
+def _is_too_large(model: onnx.ModelProto) -> bool:
     return sum(len(tensor.raw_data) for tensor in stored_tensors(model)) > _PROTOBUF_LIMIT
 
 
@@ -24,7 +24,7 @@ def save_model(model: onnx.ModelProto, path: Path, *, external_data: bool = Fals
     """With ``external_data``, large tensors move from ``model`` to the file ``path.data``."""
     with ExitStack() as files:
         model_file = files.enter_context(replacing(path))
-        if external_data or needs_external_data(model):
+        if external_data or _is_too_large(model):
             location = f"{path.name}.data"
             data_file = files.enter_context(replacing(path.with_name(location)))
             for tensor in stored_tensors(model):

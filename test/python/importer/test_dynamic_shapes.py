@@ -84,6 +84,12 @@ def test_integer_division_reports_zero_and_wraps():
         compiled.run({"a": [1, 2], "b": [1, 0]})
 
 
+def test_integer_powers_are_exact():
+    model = parse("g (int64[n] x, int64[n] e) => (int64[n] y) { y = Pow(x, e) }")
+    outputs = ms.onnx.compile(model).run({"x": [3, -1, -1, 5, 0], "e": [39, 101, -2, -1, 0]})
+    assert outputs["y"].tolist() == [3**39, -1, 1, 0, 1]
+
+
 def test_an_index_cast_from_nan_is_an_index_error():
     model = parse("""g (float[4] x, float[n] at) => (float[n] y) {
         index = Cast<to = 7>(at)

@@ -172,6 +172,33 @@ def test_the_rest_of_the_model_is_untouched():
     assert (result.doc_string, result.metadata_props) == (model.doc_string, model.metadata_props)
 
 
+@pytest.mark.parametrize("name", STATIC)
+def test_a_custom_op_in_front_hides_no_slice_write(name):
+    path, inputs, _ = exported(name)
+    model = onnx.load(path)
+    model.graph.ClearField("value_info")
+    model.opset_import.add(domain="com.microsoft", version=1)
+    for given in inputs:
+        for node in model.graph.node:
+            node.input[:] = [f"{x}.hidden" if x == given else x for x in node.input]
+        gelu = onnx.helper.make_node("Gelu", [given], [f"{given}.hidden"], domain="com.microsoft")
+        model.graph.node.insert(0, gelu)
+    result = simplify_model(model).model
+    assert not scatters(result)
+    assert_outputs(run_onnxruntime(result, inputs), run_onnxruntime(model, inputs))
+
+
+def test_crashes_in_onnx_and_onnxruntime_are_survived():
+    """ONNX aborts on weights of rank 1, and ONNX Runtime on index tuples of length 0."""
+    broken = parse("""g (float[1, 1, 3] x, float[2] w, float[1, 1, 3] new) => (float[1, 1, 3] y)
+        <int64[1, 1] at = {0}> { up = ConvTranspose(x, w)  y = ScatterND(up, at, new) }""")
+    assert len(simplify_model(broken).outcomes) == 1
+    model = parse("g (float[2] x, float[3, 2] new) => (float[2] y) { y = ScatterND(x, at, new) }")
+    result = ms.onnx.simplify(with_constants(model, at=np.zeros((3, 0), np.int64)))
+    outputs = run_onnxruntime(result, {"x": floats(2), "new": floats(3, 2)})
+    assert_outputs(outputs, {"y": floats(3, 2)[2]})
+
+
 def test_the_check_notices_a_wrong_rewrite():
     pytest.importorskip("onnxruntime")
     original = onnx.load(exported("slice_assign_dynamo")[0])

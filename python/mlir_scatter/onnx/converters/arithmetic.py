@@ -198,6 +198,16 @@ def modulo(node: Node) -> Tensor:
     return _apply(node.builder, _Rule(on_scalars, on_sizes), node.tensors)
 
 
+def _integer_power(x: Scalar, exponent: Scalar) -> Scalar:
+    """By squaring. Past 63 only the powers of 0, 1 and -1 fit, and for those parity decides."""
+    bits = ((exponent >= 0) & (exponent < 64)).select(exponent, (exponent & 1) + 62)
+    result, square = x.like(1), x
+    for bit in range(6):
+        result = (bits & (1 << bit)).differs(0).select(result * square, result)
+        square *= square
+    return ((exponent >= 0) | abs(x).equals(1)).select(result, 0)
+
+
 @converts("Pow")
 def power(node: Node) -> Tensor:
     base, exponent = _operands(node)
@@ -208,6 +218,8 @@ def power(node: Node) -> Tensor:
         if small in (1, 2, 3):
             factors = [x.to(accumulator(x.element))] * int(small)
             return functools.reduce(Scalar.__mul__, factors).to(x.element)
+        if not x.element.is_float and not y.element.is_float:
+            return _integer_power(x, y.to(I64))
         wide = accumulator(x.element) if x.element.is_float and y.element != F64 else F64
         return x.to(wide).math("powf", y.to(wide)).to(x.element)
 

@@ -15,7 +15,8 @@ _TRANSFORMS = ("asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners"
 
 
 def _source_position(node: Node, index: Scalar, old: Size, new: Size, scale: Scalar) -> Scalar:
-    transform = node.attribute("coordinate_transformation_mode", b"asymmetric").decode()
+    transform = node.attribute("coordinate_transformation_mode", b"asymmetric")
+    transform = transform.decode(errors="replace")
     if transform not in _TRANSFORMS:
         raise UnsupportedError(f"the coordinate transformation '{transform}' is not supported")
     x = index.to(F32)

@@ -190,4 +190,4 @@ def dense_literal(array: Array, element: Element) -> str:
         return f"dense<{scalar_literal(array.flat[0], element)}>"
     if array.size <= TRACKED_ELEMENTS or element == BOOL:
         return f"dense<{nested(array)}>"
-    return f'dense<"0x{array.tobytes().hex().upper()}">'
+    return f'dense<"0x{array.tobytes().hex()}">'

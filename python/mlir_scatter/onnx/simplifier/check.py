@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import tempfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -16,8 +17,12 @@ from ..emit.types import Array
 from ..errors import ModelError
 from ..graphs import all_nodes
 from ..model import ModelInputs
-from ..saving import needs_external_data, save_model
+from ..saving import save_model
+from . import isolation
 from .driver import Simplification
+
+Inputs = dict[str, Array]
+Run = tuple[Inputs, list[Any]]
 
 #: The sizes that are tried for symbolic dimensions, until two of them have run.
 _SIZES = (7, 16, 32, 64, 224, 256, 2, 1)
@@ -42,9 +47,9 @@ class CheckResult:
         return f"checked on ONNX Runtime: equal on {self.runs} set{'s' * (self.runs > 1)} of inputs"
 
 
-def _generated_inputs(graph: onnx.GraphProto) -> Iterator[dict[str, Array]]:
+def _generated_inputs(inputs: ModelInputs) -> Iterator[Inputs]:
     """Integers are mostly indices or lengths, so they are small. Some models need them all 0."""
-    inputs, random = ModelInputs(graph), np.random.default_rng(0)
+    random = np.random.default_rng(0)
     leading = [t.dims[0] for t in inputs.types.values() if t.dims and len(t.dims) > 2]
     batches = {dim for dim in leading if isinstance(dim, str)}
     for highest, size in [(top, size) for top in (3, 0) for size in _SIZES]:
@@ -67,25 +72,48 @@ def _generated_inputs(graph: onnx.GraphProto) -> Iterator[dict[str, Array]]:
             yield arrays
 
 
-def _session(runtime: Any, model: onnx.ModelProto, watched: list[str], folder: Path) -> Any:
-    """A session that also yields the watched values, and draws the same numbers every time."""
+def _save_for_check(model: onnx.ModelProto, watched: list[str], path: Path) -> Path:
+    """Save a copy that also yields the watched values, and draws the same numbers every time."""
     copy = onnx.ModelProto()
     copy.CopyFrom(model)
     copy.graph.output.extend(onnx.ValueInfoProto(name=name) for name in watched)
     for node in all_nodes(copy.graph):
         if node.op_type.startswith(_RANDOM_OPS) and all(a.name != "seed" for a in node.attribute):
-            seed = float(zlib.crc32(node.output[0].encode()) % 2**20)
+            seed = float(zlib.crc32("".join(node.output).encode()) % 2**20)
             node.attribute.append(onnx.helper.make_attribute("seed", seed))
-    options = runtime.SessionOptions()
-    options.log_severity_level = 4
+    save_model(copy, path)
+    return path
+
+
+def _run_on_onnxruntime(path: Path, trials: list[Inputs] | ModelInputs) -> tuple[list[Run], str]:
+    """The first few runs that succeed, on given inputs or generated ones, and the first error."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # With more, its ScatterND races on equal indices.
-    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    if needs_external_data(copy):
-        source: str | bytes = str(Path(tempfile.mkdtemp(dir=folder)) / "model.onnx")
-        save_model(copy, Path(str(source)), external_data=True)
-    else:
-        source = copy.SerializeToString()
-    return runtime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    runs: list[Run] = []
+    errors: list[Exception] = []
+    # Its errors share no base class but Exception.
+    try:
+        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:
+        return [], _first_line(error)
+    for arrays in trials if isinstance(trials, list) else _generated_inputs(trials):
+        try:
+            runs.append((arrays, session.run(None, arrays)))
+        except Exception as error:
+            errors.append(error)
+        if len(runs) == _RUNS:
+            break
+    return runs, _first_line(errors[0]) if errors else "no inputs could be generated"
+
+
+def _run(path: Path, trials: list[Inputs] | ModelInputs) -> tuple[list[Run], str]:
+    try:
+        return isolation.call(_run_on_onnxruntime, path, trials)
+    except isolation.CrashError as error:
+        return [], str(error)
 
 
 def _is_same(expected: Any, actual: Any) -> bool:
@@ -112,45 +140,28 @@ def check_equivalent(
 
     Without ``inputs``, generates some. Raises ``MismatchError`` if the models differ.
     """
-    given = None if inputs is None else [ModelInputs(original.graph).check(inputs)]
     try:
-        import onnxruntime
-    except ImportError:
+        declared = ModelInputs(original.graph)
+    except ModelError as error:
+        return CheckResult(0, str(error))
+    trials = declared if inputs is None else [declared.check(inputs)]
+    if importlib.util.find_spec("onnxruntime") is None:
         return CheckResult(0, "onnxruntime is not installed")
     defined = [{x for n in m.graph.node for x in n.output} for m in (original, simplified.model)]
     outputs = [output.name for output in original.graph.output]
     rewritten = {outcome.output for outcome in simplified.outcomes if outcome.fate != "stays"}
     watched = sorted(rewritten.intersection(*defined).difference(outputs))
-    runs, obstacle = 0, "no inputs could be generated for it"
-    # ONNX Runtime's errors share no base class but Exception.
     with tempfile.TemporaryDirectory() as folder:
-        try:
-            before = _session(onnxruntime, original, watched, Path(folder))
-        except Exception as error:
-            return CheckResult(0, f"ONNX Runtime cannot load the original: {_first_line(error)}")
-        after = None
-        try:
-            trials = given or _generated_inputs(original.graph)
-            for arrays in trials:
-                try:
-                    expected = before.run(None, arrays)
-                except Exception as error:
-                    obstacle = f"the original fails on the inputs tried: {_first_line(error)}"
-                    continue
-                try:
-                    after = after or _session(onnxruntime, simplified.model, watched, Path(folder))
-                    actual = after.run(None, arrays)
-                except Exception as error:
-                    raise MismatchError(
-                        f"the simplified model fails: {_first_line(error)}"
-                    ) from None
-                for name, old, new in zip(outputs + watched, expected, actual, strict=True):
-                    if not _is_same(old, new):
-                        raise MismatchError(
-                            f"the simplified model gives another value for {name!r}"
-                        )
-                if (runs := runs + 1) == _RUNS:
-                    break
-        except ModelError as error:
-            obstacle = str(error)
-    return CheckResult(runs, obstacle)
+        path = Path(folder) / "model.onnx"
+        before, failure = _run(_save_for_check(original, watched, path), trials)
+        if not before:
+            return CheckResult(0, f"ONNX Runtime did not run the original: {failure}")
+        same_inputs = [arrays for arrays, _ in before]
+        after, failure = _run(_save_for_check(simplified.model, watched, path), same_inputs)
+    if len(after) < len(before):
+        raise MismatchError(f"the simplified model fails on ONNX Runtime: {failure}")
+    for (_, expected), (_, actual) in zip(before, after, strict=True):
+        for name, old, new in zip(outputs + watched, expected, actual, strict=True):
+            if not _is_same(old, new):
+                raise MismatchError(f"the simplified model gives another value for {name!r}")
+    return CheckResult(len(before))

@@ -12,9 +12,9 @@ from onnx import helper, inliner
 
 from ..emit import layout
 from ..emit.sizes import Expression, Shape, Size
-from ..emit.types import Tensor
+from ..emit.types import F32, Tensor
 from ..errors import ModelError
-from ..graphs import DEFAULT_DOMAINS, all_graphs, default_opset, ordered_nodes, subgraphs
+from ..graphs import DEFAULT_DOMAINS, all_graphs, all_nodes, default_opset, ordered_nodes, subgraphs
 from ..node import node_label
 from . import cleanup
 from .inference import ShapeInference
@@ -24,6 +24,7 @@ from .writer import NodeWriter, Ref
 
 SCATTER_OPS = ("ScatterND", "ScatterElements", "Scatter", "TensorScatter")
 _RESHAPES = ("Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity", "Expand")
+_NEEDS_RANK = ("Reshape", "Transpose", "Expand", "ScatterND")
 _LOOK_BACK = 8
 
 
@@ -61,6 +62,8 @@ class _Simplifier:
         self._producers: ChainMap[str, onnx.NodeProto] = ChainMap()
         self._replaced: ChainMap[str, Ref] = ChainMap()
         self._written: ChainMap[Any, str] = ChainMap()
+        #: Operands of the current scatter whose rank is only a stand-in.
+        self._guessed: set[str] = set()
         self._taken: set[str] = set()
         for graph in all_graphs(model.graph):
             self._taken.update(x.name for x in [*graph.input, *graph.initializer, *graph.node])
@@ -106,12 +109,17 @@ class _Simplifier:
                 scatter = replace(scatter, data=data.source, structure=structure)
             rewrite = Rewrite(scatter, writer, lambda x: (self._ref(x), self._producers.get(x)))
             result = replace(rewrite.run(), shape=scatter.data.shape)
+            if self._guessed and any(new.op_type in _NEEDS_RANK for new in writer.nodes):
+                raise KeepError("the rank of its data is not known")
             nodes = self._finish(node, writer, writer.transpose(result, order) if order else result)
             fate = "cheaper" if any(map(is_scatter, nodes)) else "removed"
             detail = rewrite.description
         except (KeepError, ModelError) as reason:
             fate, detail = "stays", f"{reason} ({summary})" if summary else str(reason)
         output = node.output[0] if node.output else ""
+        while self._guessed:
+            del self.inference.scope[self._guessed.pop()]
+            self._replaced.pop(output, None)
         self.outcomes.append(Outcome(node_label(node), node.op_type, output, fate, detail))
         return nodes
 
@@ -120,24 +128,48 @@ class _Simplifier:
             raise KeepError("it already writes one run of positions, which runtimes do in place")
         if len(node.input) != 3 or len(node.output) != 1:
             raise ModelError("it does not have three inputs and one output")
-        data, indices, updates = map(self.inference.tensor, node.input)
-        if indices is None or data is None or updates is None:
-            raise KeepError("the type or the rank of an operand is not known")
-        shape, depth = indices.shape, 1
+        indices = self.inference.tensor(node.input[1])
+        if indices is None:
+            raise KeepError("the rank of its indices is not known")
+        rows, depth, addressed = indices.shape, 1, indices.rank
         if node.op_type == "ScatterND":
-            if not shape or not isinstance(last := shape[-1], int):
+            if not rows or not isinstance(last := rows[-1], int):
                 raise KeepError("the length of its index tuples is not known")
-            shape, depth = shape[:-1] + data.shape[last:], last
+            rows, depth, addressed = rows[:-1], last, last
+        data, updates = self._operands(node, addressed, len(rows))
+        shape = rows + data.shape[addressed:]
         if len(shape) != updates.rank or any(
             a != b and layout.static([a, b]) for a, b in zip(shape, updates.shape, strict=True)
         ):
             raise KeepError("the shapes of its operands do not fit")
         structure = analyze(node, data, shape, self.inference, self._producers)
-        reduction = next((a.s.decode() for a in node.attribute if a.name == "reduction"), "none")
+        reduction = next(
+            (a.s.decode(errors="replace") for a in node.attribute if a.name == "reduction"), "none"
+        )
         values = replace(self._ref(node.input[2]), shape=shape)
         return Scatter(
             node, data.element, reduction, self._ref(node.input[0]), values, structure, depth
         )
+
+    def _operands(
+        self, node: onnx.NodeProto, addressed: int, leading: int
+    ) -> tuple[Tensor, Tensor]:
+        """The data and the updates. The rank of either tells that of the other."""
+        inference, names = self.inference, (node.input[0], node.input[2])
+        data, updates = map(inference.tensor, names)
+        known = data or updates
+        # With no rank to go by, one dimension stands for all that the indices do not address.
+        rest = known.rank - (addressed if data else leading) if known else 1
+        if node.op_type != "ScatterND":
+            rest = 0
+        elif not known:
+            self._guessed.update(names)
+        for name, rank in zip(names, (addressed + rest, leading + rest), strict=True):
+            inference.assume_rank(name, rank, known.element if known else F32)
+        data, updates = map(inference.tensor, names)
+        if data is None or updates is None:
+            raise KeepError("the shapes of its operands do not fit")
+        return data, updates
 
     def _merge_transposes(self, node: onnx.NodeProto) -> list[onnx.NodeProto]:
         if self._replaced[node.input[0]].permutation is None or not self.inference.tensor(
@@ -223,6 +255,8 @@ def simplify_model(original: onnx.ModelProto) -> Simplification:
     """Rewrite a copy of the model, and say what became of each scatter."""
     model = onnx.ModelProto()
     model.CopyFrom(_inline_functions_with_scatters(original))
+    if not any(map(is_scatter, all_nodes(model.graph))):
+        return Simplification(model, [])
     used = set().union(*(cleanup.used_names(graph) for graph in all_graphs(model.graph)))
     simplifier = _Simplifier(model)
     simplifier.visit(model.graph)

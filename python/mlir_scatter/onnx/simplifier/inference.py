@@ -11,21 +11,35 @@ from onnx import helper, numpy_helper, shape_inference
 from ..emit import layout
 from ..emit.builder import Builder, dimension
 from ..emit.sizes import Size
-from ..emit.types import Element, Tensor, known_tensor
-from ..errors import ModelError
-from ..graphs import DEFAULT_DOMAINS, names_read
+from ..emit.types import F32, I64, TRACKED_ELEMENTS, Element, Tensor, known_tensor
+from ..errors import ModelError, UnsupportedError
+from ..graphs import DEFAULT_DOMAINS, all_nodes, names_read, subgraphs
 from ..importer import GraphImporter, declared_type, find_schema, is_supported
 from ..node import element_from_onnx, tensor_from_onnx
+from . import isolation
 
 #: Starts the SSA names of this walk, so that no size of it is mistaken for one of a probe.
 OUTER = "%model."
 _INFERENCE_ERRORS = (
     ValueError,
     RuntimeError,
-    IndexError,
+    LookupError,
     shape_inference.InferenceError,
     onnx.checker.ValidationError,
 )
+
+
+def _infer_node(
+    node: onnx.NodeProto,
+    opset: int,
+    types: dict[str, onnx.TypeProto],
+    data: dict[str, onnx.TensorProto],
+) -> dict[str, onnx.TypeProto]:
+    try:
+        schema, imports = find_schema(node.op_type, opset), [helper.make_opsetid("", opset)]
+        return shape_inference.infer_node_outputs(schema, node, types, data, opset_imports=imports)
+    except _INFERENCE_ERRORS:
+        return {}
 
 
 class _SilentBuilder(Builder):
@@ -43,7 +57,7 @@ class ShapeInference(GraphImporter):
         super().__init__(_SilentBuilder(weights_as_arguments=True), opset)
         self._overridable = overridable
         self._declared: dict[str, onnx.TypeProto] = {}
-        #: The values that are computed from constants and shapes alone.
+        #: The values that are computed from constants and sizes alone.
         self.from_shapes: set[str] = set()
 
     @contextlib.contextmanager
@@ -56,11 +70,9 @@ class ShapeInference(GraphImporter):
             if not (self._overridable and initializer.name in inputs):
                 with contextlib.suppress(ModelError):
                     self.scope[initializer.name] = tensor_from_onnx(initializer)
-                    self.from_shapes.add(initializer.name)
         for info in graph.input:
             if info.name in self.scope.maps[0]:
                 continue
-            self.from_shapes.discard(info.name)
             if not is_main:  # The sizes of a loop's state may change from step to step.
                 self._adopt(info.name, info.type, None)
                 continue
@@ -75,9 +87,12 @@ class ShapeInference(GraphImporter):
         value = self.scope.get(name)
         return value if isinstance(value, Tensor) else None
 
-    def as_size(self, tensor: Tensor) -> Tensor:
-        """A tensor of one integer, as the size that the shapes of this walk would hold for it."""
-        return known_tensor(layout.elements(self.builder, tensor), tensor.element)
+    def as_sizes(self, name: str) -> Tensor | None:
+        """The value without its SSA name, if each of its elements is a constant or a size."""
+        if (tensor := self.tensor(name)) is None:
+            return None
+        values = tensor.known if tensor.known is not None else layout.tracked(self.builder, tensor)
+        return None if values is None else known_tensor(values, tensor.element)
 
     def _add_opaque(self, name: str, element: Element, dims: list[Size | None]) -> None:
         value = self.builder.fresh(name)
@@ -86,17 +101,44 @@ class ShapeInference(GraphImporter):
 
     def visit(self, node: onnx.NodeProto) -> None:
         self.from_shapes.difference_update(node.output)
-        try:
-            if not is_supported(node):
-                raise ModelError("no converter")
-            self.convert_node(node)
-        except ModelError:
-            self._infer_with_onnx(node)
-            return
-        all_static = self.from_shapes.issuperset(names_read(node))
+        is_standard = node.domain in DEFAULT_DOMAINS
+        if is_standard and node.input:
+            self._recover_ranks(node)
+        if is_standard and all(name in self.scope for name in node.input if name):
+            try:
+                self._convert(node)
+            except UnsupportedError:
+                self._infer_with_onnx(node)
+            except ModelError:
+                pass  # The node is broken, and so is what follows from it.
         for name in node.output:
-            if all_static or ((tensor := self.tensor(name)) and tensor.known is not None):
-                self.from_shapes.add(name)
+            if name not in self.scope.maps[0] and name in self._declared:
+                self._adopt(name, self._declared[name], None)
+
+    def _convert(self, node: onnx.NodeProto) -> None:
+        inner = (each for graph in subgraphs(node) for each in all_nodes(graph))
+        if not (is_supported(node) and all(map(is_supported, inner))):
+            raise UnsupportedError(node.op_type)
+        self.convert_node(node)
+        if all(name in self.from_shapes or self.as_sizes(name) for name in names_read(node)):
+            self.from_shapes.update(node.output)
+
+    def assume_rank(self, name: str, rank: int, element: Element = F32) -> None:
+        """Give a value the rank that its user implies. No size rests on the guessed type."""
+        if name not in self.scope and rank >= 0:
+            self._add_opaque(name, element, [None] * rank)
+
+    def _recover_ranks(self, node: onnx.NodeProto) -> None:
+        """Behind a custom op, only the users of a value tell its rank."""
+        operands = [self.tensor(name) for name in node.input]
+        if node.op_type == "Transpose" and node.attribute:
+            self.assume_rank(node.input[0], len(node.attribute[0].ints))
+        elif node.op_type == "Shape" and not operands[0] and node.output:
+            self.assume_rank(node.output[0], 1, I64)
+        elif node.op_type == "Reshape" and not operands[0] and operands[-1] and node.output:
+            length = operands[-1].count
+            if isinstance(length, int) and length <= TRACKED_ELEMENTS:
+                self.assume_rank(node.output[0], length)
 
     def _infer_with_onnx(self, node: onnx.NodeProto) -> None:
         symbols: dict[Size, str] = {}
@@ -111,31 +153,19 @@ class ShapeInference(GraphImporter):
                 types[name] = helper.make_tensor_type_proto(code, dims)
                 if tensor.tracked is not None and tensor.constant is not None:
                     data[name] = numpy_helper.from_array(tensor.constant, name)
-            else:
-                types[name] = self._element_type_only(name)
-        inferred = {}
-        if node.domain in DEFAULT_DOMAINS:
-            with contextlib.suppress(*_INFERENCE_ERRORS):
-                schema = find_schema(node.op_type, self.opset)
-                imports = [helper.make_opsetid("", self.opset)]
-                inferred = shape_inference.infer_node_outputs(
-                    schema, node, types, data, opset_imports=imports
-                )
-        if node.op_type == "STFT" and inferred and (signal := self.tensor(node.input[0])):
+        try:
+            inferred = isolation.call(_infer_node, node, self.opset, types, data)
+        except isolation.CrashError:
+            return
+        if not inferred:
+            return
+        if node.op_type == "STFT" and (signal := self.tensor(node.input[0])):
             # ONNX infers either every size of it, or not even the rank.
             self._add_opaque(node.output[0], signal.element, [*signal.shape[:1], None, None, 2])
         sizes = {symbol: size for size, symbol in symbols.items()}
-        for name in filter(None, node.output):
+        for name in node.output:
             if name in inferred:
                 self._adopt(name, inferred[name], sizes)
-            if name not in self.scope.maps[0] and name in self._declared:
-                self._adopt(name, self._declared[name], None)
-            if name in inferred:
-                self._declared.setdefault(name, inferred[name])
-
-    def _element_type_only(self, name: str) -> onnx.TypeProto:
-        code = self._declared[name].tensor_type.elem_type if name in self._declared else 0
-        return helper.make_tensor_type_proto(code, None) if code else onnx.TypeProto()
 
     def _adopt(self, name: str, type_: onnx.TypeProto, symbols: dict[str, Size] | None) -> None:
         """Without ``symbols`` only the rank is taken: the sizes that files note go stale."""

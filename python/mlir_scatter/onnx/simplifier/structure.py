@@ -11,7 +11,7 @@ import json
 import math
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,7 +22,7 @@ import mlir_scatter
 from ..emit import sizes
 from ..emit.builder import Builder, dimension
 from ..emit.sizes import Atom, Expression, Shape, Size
-from ..emit.types import I64, Array, Element, Tensor, known_tensor
+from ..emit.types import Array, Element, Tensor, known_tensor
 from ..importer import GraphImporter, is_supported
 from .inference import OUTER, ShapeInference
 
@@ -144,10 +144,8 @@ class _Probe:
                 continue
             tensor = self._inference.tensor(name)
             assert tensor is not None
-            if tensor.known is not None:
-                scope[name] = replace(tensor, name=None)
-            elif tensor.element == I64 and tensor.shape in ((), (1,)):
-                scope[name] = self._inference.as_size(tensor)
+            if known := self._inference.as_sizes(name):
+                scope[name] = known
             elif (node := self._producer_to_follow(name)) is None:
                 scope[name] = self.builder.leaf(name, tensor.element, tensor.shape)
             elif missing := [source for source in node.input if source and source not in scope]:
@@ -229,6 +227,7 @@ _OPERATORS: dict[str, Callable[..., Size]] = {
     "arith.addi": operator.add,
     "arith.subi": operator.sub,
     "arith.muli": operator.mul,
+    "arith.ceildivsi": lambda a, b: _floor_divide(a + b - 1, b),
     "arith.divsi": sizes.divide,
     "arith.andi": sizes.both,
     "arith.ori": sizes.either,
