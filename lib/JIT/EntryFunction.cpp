@@ -66,7 +66,7 @@ static std::optional<ValueType> getValueType(Type type) {
     result.kind = ValueType::Kind::Tensor;
     result.shape = shaped.getShape().vec();
     if (auto tensor = dyn_cast<RankedTensorType>(type);
-        shaped.getRank() > kMaxRank || (tensor && tensor.getEncoding()))
+        tensor && tensor.getEncoding())
       return std::nullopt;
     if (auto buffer = dyn_cast<MemRefType>(type)) {
       result.kind = ValueType::Kind::MemRef;
@@ -112,8 +112,11 @@ static LogicalResult readTypes(func::FuncOp entry, StringRef role,
       return entry.emitError()
              << role << " " << position << " is " << type
              << ", which has no array type; expected a number, or a ranked "
-                "tensor or strided memref of numbers, of rank at most "
-             << kMaxRank;
+                "tensor or strided memref of numbers";
+    if (value->shape.size() > kMaxRank)
+      return entry.emitError()
+             << "expected a rank of at most " << kMaxRank << ", but " << role
+             << " " << position << " has rank " << value->shape.size();
     if (attributes) {
       auto dictionary = cast<DictionaryAttr>(attributes[position]);
       if (auto name = dictionary.getAs<StringAttr>("onnx.name"))

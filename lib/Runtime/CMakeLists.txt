@@ -10,6 +10,7 @@ find_package(Threads REQUIRED)
 add_library(ScatterRuntime STATIC
   Call.cpp
   CostModel.cpp
+  Machine.cpp
   Memory.cpp
   Pages.cpp
   ThreadPool.cpp)

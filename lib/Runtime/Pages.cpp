@@ -5,14 +5,12 @@
 // for huge pages, and freed ones are kept for the next call.
 
 #include "Pages.h"
+#include "Machine.h"
 #include "Processor.h"
 #include "scatter/Runtime/Runtime.h"
 
 #include <algorithm>
-#include <cinttypes>
-#include <cstdio>
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
 
 using namespace mlir::scatter;
 using namespace mlir::scatter::runtime;
@@ -50,26 +48,10 @@ struct Pool {
 } // namespace
 
 static Pool pool;
-/// No more than this can ever be touched, though `mmap` may promise it.
 static size_t machineBytes = SIZE_MAX;
 
 static size_t roundUp(size_t value, size_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
-}
-
-/// The memory limit of this container, if there is one.
-static size_t readContainerLimit() {
-  uint64_t limit = UINT64_MAX;
-  for (const char *path : {"/sys/fs/cgroup/memory.max",
-                           "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (FILE *file = fopen(path, "re")) {
-      uint64_t value = 0;
-      if (fscanf(file, "%" SCNu64, &value) == 1)
-        limit = std::min(limit, value);
-      fclose(file);
-    }
-  }
-  return limit;
 }
 
 static size_t getDefaultLimit() {
@@ -77,11 +59,7 @@ static size_t getDefaultLimit() {
 }
 
 __attribute__((constructor)) static void initializePool() {
-  struct sysinfo info = {};
-  if (sysinfo(&info) == 0)
-    machineBytes =
-        std::min<size_t>(info.totalram * info.mem_unit, readContainerLimit()) +
-        info.totalswap * info.mem_unit;
+  machineBytes = countMemoryBytes();
   pool.limit = getDefaultLimit();
   auto unlock = [] { pthread_mutex_unlock(&pool.mutex); };
   pthread_atfork([] { pthread_mutex_lock(&pool.mutex); }, unlock, unlock);

@@ -6,6 +6,7 @@
 // caller never waits for a worker that woke too late to claim anything.
 
 #include "Call.h"
+#include "Machine.h"
 #include "Processor.h"
 
 #include <algorithm>
@@ -14,7 +15,6 @@
 #include <ctime>
 #include <new>
 #include <sched.h>
-#include <unistd.h>
 
 using namespace mlir::scatter::runtime;
 
@@ -229,10 +229,7 @@ static int64_t findDefaultThreads() {
   if (const char *text = getenv("MLIR_SCATTER_NUM_THREADS"))
     if (int64_t count = strtoll(text, nullptr, 10); count > 0)
       return count;
-  cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof(mask), &mask) == 0)
-    return CPU_COUNT(&mask);
-  return sysconf(_SC_NPROCESSORS_ONLN);
+  return countCpus();
 }
 
 int64_t scatter_rt_num_threads() {

@@ -78,6 +78,19 @@ def _from_dlpack(value: Any) -> Array:
         return array
 
 
+def _from_numbers(value: Any, dtype: np.dtype[Any] | None) -> Array:
+    array = np.array(value)
+    # NumPy would read None as NaN, and "1" as 1.
+    if array.dtype.kind in "OSU":
+        for item in np.array(value, object).flat:
+            if not isinstance(item, int | float | complex | np.number | np.bool_):
+                raise TypeError(f"expected numbers, but got {item!r}")
+    try:
+        return array if dtype is None else np.array(value, dtype)
+    except OverflowError as error:
+        raise ValueError(str(error)) from None
+
+
 def as_array(value: Any, dtype: np.dtype[Any] | None = None) -> Array:
     """View ``value`` as a NumPy array, without a copy where it is an array already.
 
@@ -88,10 +101,7 @@ def as_array(value: Any, dtype: np.dtype[Any] | None = None) -> Array:
             raise TypeError("a masked array would lose its mask; pass its filled() values")
         return value
     if is_untyped(value):
-        try:
-            return np.array(value, dtype)
-        except OverflowError as error:
-            raise ValueError(str(error)) from None
+        return _from_numbers(value, dtype)
     if hasattr(value, "__dlpack__"):
         return _from_dlpack(value)
     array = np.asarray(value)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import ArrayType, as_indices, as_operand, dtype_of, is_untyped
+from ._arrays import ArrayType, as_indices, as_operand, dtype_of
 from ._kernels import Template
 from ._op_text import (
     GatherOptions,
@@ -69,7 +69,8 @@ def _as_vector(array: Any) -> Any:
 
 
 def _as_destination(out: Any, data: Any) -> Any:
-    if is_untyped(out) or isinstance(out, np.generic):
+    # Anything else might hand over a copy, and the result would be lost.
+    if not (isinstance(out, memoryview) or hasattr(out, "__dlpack__")):
         raise TypeError(f"expected an array to write to as out, but got {type(out).__name__}")
     destination = as_operand(out)
     if tuple(destination.shape) != tuple(data.shape):

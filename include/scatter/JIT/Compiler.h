@@ -13,7 +13,7 @@ namespace mlir::scatter {
 class CompileError : public llvm::ErrorInfo<CompileError> {
 public:
   enum class Kind : uint8_t { Value, Index, Type, ZeroDivision, Memory };
-  static char ID;
+  static char ID; // NOLINT(readability-identifier-naming)
 
   CompileError(Kind kind, std::string text)
       : kind(kind), text(std::move(text)) {}

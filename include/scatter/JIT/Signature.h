@@ -34,7 +34,7 @@ llvm::StringRef getName(ElementType type);
 int64_t getByteWidth(ElementType type);
 
 /// NumPy's limit.
-constexpr int64_t kMaxRank = 64;
+constexpr size_t kMaxRank = 64;
 
 /// A size, stride or offset that is known only at run time, as in MLIR.
 constexpr int64_t kDynamic = INT64_MIN;

@@ -8,7 +8,7 @@
 #ifndef SCATTER_RUNTIME_RUNTIME_H
 #define SCATTER_RUNTIME_RUNTIME_H
 
-// NOLINTBEGIN(modernize-*, performance-enum-size): this header is also C.
+// NOLINTBEGIN(modernize-*, readability-identifier-naming): this is also C.
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -100,6 +100,6 @@ void scatter_rt_empty_pool(void);
 #ifdef __cplusplus
 } // extern "C"
 #endif
-// NOLINTEND(modernize-*, performance-enum-size)
+// NOLINTEND(modernize-*, readability-identifier-naming)
 
 #endif // SCATTER_RUNTIME_RUNTIME_H

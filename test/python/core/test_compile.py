@@ -145,6 +145,7 @@ BAD_TEXT = {
         "compiler crashed",
     ),
     "unranked": (main("", "(%x: tensor<*xf32>)"), TypeError, "argument 0 is"),
+    "rank 65": (main("", f"(%x: tensor<{'1x' * 65}f32>)"), ValueError, "at most 64"),
     "odd integer": (main("", "(%x: i7)"), TypeError, "argument 0 is"),
     "undefined": (
         "func.func private @missing()\n" + main("call @missing() : () -> ()"),
