@@ -102,3 +102,11 @@ def test_devices_and_compatibility():
     with pytest.raises(UnsupportedError):
         backend.prepare(custom)
     np.testing.assert_array_equal(backend.run_model(relu, floats(2))[0], floats(2).clip(0))
+
+
+def test_the_manual_lists_the_claimed_ops():
+    manual = (Path(__file__).parents[3] / "docs" / "onnx.md").read_text()
+    tables = re.search(r"\| ONNX \| Becomes \|(.*)\| Group \| Ops \|(.*?)\n\n", manual, re.DOTALL)
+    cells = re.findall(r"^\| (.*?) \|", tables[1], re.MULTILINE)
+    cells += re.findall(r"\| ([^|]*) \|$", tables[2], re.MULTILINE)
+    assert sorted(", ".join(cells).split(", ")) == sorted(CONVERTERS)
