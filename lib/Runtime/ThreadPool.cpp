@@ -33,8 +33,10 @@ namespace {
 /// Waits for a condition on atomics: by spinning at first, then asleep.
 class Event {
 public:
+  /// With more threads than CPUs, the one that we wait for may need this CPU.
+  /// Otherwise a yield would only lose it to another program.
   template <typename Condition>
-  void wait(Condition isReady) {
+  void wait(bool isCrowded, Condition isReady) {
     for (int64_t end = getNanoseconds() + kSpinNanoseconds;
          getNanoseconds() < end;) {
       for (int spin = 0; spin < 128; ++spin) {
@@ -42,8 +44,8 @@ public:
           return;
         relax();
       }
-      // The thread that we wait for may need this CPU.
-      sched_yield();
+      if (isCrowded)
+        sched_yield();
     }
     Lock lock(mutex);
     ++sleepers;
@@ -135,7 +137,7 @@ public:
     unclaimed = job.count;
     posted.notify();
     work();
-    finished.wait([&] { return unfinished == 0; });
+    finished.wait(crowded, [&] { return unfinished == 0; });
     pthread_mutex_unlock(&jobMutex);
     return true;
   }
@@ -160,7 +162,7 @@ private:
     while (!pool.stopping) {
       worker.settle();
       pool.work();
-      pool.posted.wait([&] {
+      pool.posted.wait(pool.crowded, [&] {
         return pool.unclaimed > 0 || pool.stopping || worker.isSteered();
       });
     }
@@ -171,6 +173,7 @@ private:
   void startWorkers(int64_t count) {
     if (numWorkers >= count)
       return;
+    crowded = count >= countCpus();
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, kStackBytes);
@@ -208,7 +211,7 @@ private:
   Event posted, finished;
   Job job;
   alignas(64) std::atomic<int64_t> unclaimed{0};
-  std::atomic<bool> stopping{false};
+  std::atomic<bool> stopping{false}, crowded{false};
   alignas(64) std::atomic<int64_t> unfinished{0};
 };
 } // namespace
