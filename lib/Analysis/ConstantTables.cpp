@@ -137,7 +137,7 @@ Expr SymbolicEvaluator::evaluateTable(Value tensor, DenseElementsAttr table,
     if (step != 0)
       continue;
     for (Expr &index : element.operands)
-      for (Term part : llvm::to_vector(index.getTerms()))
+      for (Summand part : llvm::to_vector(index.getTerms()))
         if (part.atom == term.atom)
           index = index - Expr(*part.atom) * part.factor;
   }

@@ -60,19 +60,19 @@ Interval Expr::getRange() const {
 
 LoopSet Expr::getLoops() const {
   LoopSet loops = known ? 0 : ~LoopSet(0);
-  for (Term term : terms)
+  for (Summand term : terms)
     loops |= term.atom->loops;
   return loops;
 }
 
 bool Expr::isAffine() const {
-  return known && llvm::all_of(terms, [](Term term) {
+  return known && llvm::all_of(terms, [](Summand term) {
            return term.atom->kind == Atom::Loop || term.atom->loops == 0;
          });
 }
 
 bool Expr::isShapeArithmetic() const {
-  return known && llvm::all_of(terms, [](Term term) {
+  return known && llvm::all_of(terms, [](Summand term) {
            return term.atom->isShapeArithmetic;
          });
 }
@@ -85,8 +85,8 @@ Expr Expr::lookThrough() const {
 Expr Expr::operator+(const Expr &other) const {
   Expr sum = *this;
   sum.constant += other.constant;
-  for (Term term : other.terms) {
-    Term *slot = llvm::partition_point(sum.terms, [&](Term existing) {
+  for (Summand term : other.terms) {
+    Summand *slot = llvm::partition_point(sum.terms, [&](Summand existing) {
       return existing.atom->serial < term.atom->serial;
     });
     if (slot == sum.terms.end() || slot->atom != term.atom)
@@ -110,7 +110,7 @@ Expr Expr::operator*(WideInt factor) const {
            exceeds(value, limit);
   };
   Expr scaled = *this;
-  for (Term &term : scaled.terms)
+  for (Summand &term : scaled.terms)
     if (overflows(term.factor, kMaxFactor))
       return unknown();
   return overflows(scaled.constant, kMaxConstant) ? unknown() : scaled;
@@ -118,7 +118,7 @@ Expr Expr::operator*(WideInt factor) const {
 
 bool Expr::operator==(const Expr &other) const {
   return known && other.known && constant == other.constant &&
-         llvm::equal(terms, other.terms, [](Term lhs, Term rhs) {
+         llvm::equal(terms, other.terms, [](Summand lhs, Summand rhs) {
            return lhs.atom == rhs.atom && lhs.factor == rhs.factor;
          });
 }

@@ -30,7 +30,7 @@ Expr ExprBuilder::intern(Atom atom) {
   for (const Expr &operand : atom.operands) {
     atom.loops |= operand.getLoops();
     atom.isShapeArithmetic &= operand.isShapeArithmetic();
-    for (Term term : operand.getTerms())
+    for (Summand term : operand.getTerms())
       atom.depth = std::max(atom.depth, term.atom->depth + 1);
   }
   atom.range = {saturate(atom.range.lo), saturate(atom.range.hi)};

@@ -187,18 +187,18 @@ bool IndexStructure::isInRange() const {
 /// The loops whose counters can be told from `index` and those of `known`: as
 /// with the digits of a number, each step exceeds the sum of the smaller ones.
 static LoopSet getDeterminedLoops(const Expr &index, LoopSet known) {
-  auto getMagnitude = [](Term term) {
+  auto getMagnitude = [](Summand term) {
     return term.factor < 0 ? -term.factor : term.factor;
   };
-  SmallVector<Term> digits =
-      llvm::filter_to_vector(index.getTerms(), [&](Term term) {
+  SmallVector<Summand> digits =
+      llvm::filter_to_vector(index.getTerms(), [&](Summand term) {
         return (term.atom->loops & ~known) != 0;
       });
-  llvm::sort(digits, [&](Term lhs, Term rhs) {
+  llvm::sort(digits, [&](Summand lhs, Summand rhs) {
     return getMagnitude(lhs) < getMagnitude(rhs);
   });
   WideInt span = 0;
-  for (Term digit : digits) {
+  for (Summand digit : digits) {
     if (digit.atom->kind != Atom::Loop || getMagnitude(digit) <= span)
       return known;
     span += getMagnitude(digit) * digit.atom->range.hi;
@@ -219,7 +219,7 @@ bool IndexStructure::isUnique() const {
 
 static bool neverDecreases(const Expr &expr, LoopSet along, int depth = 8) {
   return depth > 0 && !expr.isUnknown() &&
-         llvm::all_of(expr.getTerms(), [&](Term term) {
+         llvm::all_of(expr.getTerms(), [&](Summand term) {
            const Atom &atom = *term.atom;
            auto recurse = [&](const Expr &operand) {
              return neverDecreases(operand, along, depth - 1);

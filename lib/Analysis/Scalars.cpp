@@ -219,7 +219,7 @@ Expr SymbolicEvaluator::evaluateSelect(const Atom &select) {
 /// Whether `result`, worked out without overflow, is what `type` holds.
 static bool fits(const Expr &result, Type type) {
   // The range of a product stops at the limits of 64 bits.
-  bool saturated = llvm::any_of(result.getTerms(), [](Term term) {
+  bool saturated = llvm::any_of(result.getTerms(), [](Summand term) {
     Interval range = term.atom->range;
     return term.atom->kind == Atom::Product &&
            (range.lo == Interval().lo || range.hi == Interval().hi);
@@ -278,7 +278,7 @@ Expr SymbolicEvaluator::getScalar(Value value) {
     });
 
   if (!result.isShapeArithmetic() ||
-      llvm::any_of(result.getTerms(), [](Term term) {
+      llvm::any_of(result.getTerms(), [](Summand term) {
         return term.atom->depth > kMaxAtomDepth;
       })) {
     Atom atom(Atom::Scalar, {}, value);

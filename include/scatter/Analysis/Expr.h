@@ -35,7 +35,7 @@ struct Interval {
 
 struct Atom;
 
-struct Term {
+struct Summand {
   const Atom *atom;
   WideInt factor;
 };
@@ -50,7 +50,7 @@ public:
   static Expr unknown();
 
   bool isUnknown() const { return !known; }
-  ArrayRef<Term> getTerms() const { return terms; }
+  ArrayRef<Summand> getTerms() const { return terms; }
   WideInt getOffset() const { return constant; }
   std::optional<int64_t> getConstant() const;
   /// The one atom that this is, or null.
@@ -76,7 +76,7 @@ public:
 private:
   WideInt constant = 0;
   /// In the order in which their atoms were made.
-  SmallVector<Term, 1> terms;
+  SmallVector<Summand, 1> terms;
   bool known = true;
 };
 
