@@ -12,7 +12,6 @@ from . import models
 from .arrays import read_arrays
 
 _PIPELINE = "scatter-lower-to-vector{remarks=true}"
-_ONNX_SCATTERS = ("ScatterND", "ScatterElements", "Scatter", "TensorScatter", "OneHot", "MaxUnpool")
 _MLIR_SCATTER = re.compile(r"^[^/]*?(scatter\.(?:nd|elements|rows|window)\b(?: [a-z]+)?)")
 
 
@@ -26,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _from_onnx(path: Path, inputs: Path | None) -> tuple[str, dict[str, str]]:
     """The text, and a heading for the location of each scatter."""
-    from ..onnx.graphs import all_nodes
+    from ..onnx.graphs import SCATTER_OPS, all_nodes
     from ..onnx.importer import import_graph
     from ..onnx.model import ModelInputs, import_for_inputs
     from ..onnx.node import node_label
@@ -39,7 +38,8 @@ def _from_onnx(path: Path, inputs: Path | None) -> tuple[str, dict[str, str]]:
         )
     else:
         imported = import_graph(model, weights_as_arguments=True)
-    scatters = [node for node in all_nodes(model.graph) if node.op_type in _ONNX_SCATTERS]
+    ops = (*SCATTER_OPS, "OneHot", "MaxUnpool")
+    scatters = [node for node in all_nodes(model.graph) if node.op_type in ops]
     return imported.text, {node_label(n): f"{n.op_type} '{node_label(n)}'" for n in scatters}
 
 

@@ -38,9 +38,17 @@ def import_model(model: ModelSource) -> str:
     return import_graph(inline_functions(load_model(model))).text
 
 
-def compile(model: ModelSource, target: str = "cpu", **options: Any) -> CompiledModel:
-    """Compile a model for ``run``. The options are those of ``mlir_scatter.compile``."""
-    return CompiledModel(inline_functions(load_model(model)), target, **options)
+def compile(
+    model: ModelSource,
+    target: str = "cpu",
+    in_place: Mapping[str, str] | None = None,
+    **options: Any,
+) -> CompiledModel:
+    """Compile a model for ``run``. The options are those of ``mlir_scatter.compile``.
+
+    ``in_place`` maps outputs to the inputs whose arrays they are written into, as for a cache.
+    """
+    return CompiledModel(inline_functions(load_model(model)), target, in_place, **options)
 
 
 def simplify(

@@ -10,6 +10,7 @@ import onnx
 from .errors import ModelError
 
 DEFAULT_DOMAINS = ("", "ai.onnx")
+SCATTER_OPS = ("ScatterND", "ScatterElements", "Scatter", "TensorScatter")
 
 
 def default_opset(model: onnx.ModelProto) -> int:

@@ -14,8 +14,8 @@ from .converters import CONVERTERS
 from .emit import layout, sizes
 from .emit.builder import UNKNOWN, Builder, dimension
 from .emit.types import Array, Element, Tensor, known_tensor
-from .errors import ModelError, NotStaticError, UnsupportedError
-from .graphs import DEFAULT_DOMAINS, all_nodes, default_opset, ordered_nodes
+from .errors import ModelError, ModelTypeError, NotStaticError, UnsupportedError
+from .graphs import DEFAULT_DOMAINS, SCATTER_OPS, all_nodes, default_opset, ordered_nodes
 from .node import Node, Value, element_from_onnx, node_label, tensor_from_onnx
 
 _NODES_LISTED = 3
@@ -41,6 +41,8 @@ class Specialization:
     values: Mapping[str, Array] = field(default_factory=dict)
     #: Inputs that are given although an initializer holds a default for them.
     overridden: frozenset[str] = frozenset()
+    #: For each output that is written into an input's array, that input.
+    in_place: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -109,16 +111,21 @@ class GraphImporter:
         self.builder = builder
         self.opset = opset
         self.scope: ChainMap[str, Value] = ChainMap()
+        #: The buffer argument of each input that is written.
+        self.buffers: dict[str, str] = {}
         self._symbols: dict[str, sizes.Size] = {}
 
-    def add_input(self, name: str, declared: InputType) -> Tensor:
+    def add_input(self, name: str, declared: InputType, *, written: bool = False) -> Tensor:
         """Make an argument. Dimensions with one symbol get one size, and a check of that."""
         if declared.dims is None:
             raise NotStaticError(f"the model does not declare the rank of input '{name}'")
         blank = Tensor(
             declared.element, tuple(d if isinstance(d, int) else UNKNOWN for d in declared.dims)
         )
-        value = self.builder.argument(name, blank.public_type)
+        if written:
+            self.buffers[name], value = self.builder.buffer_argument(name, blank.public_type)
+        else:
+            value = self.builder.argument(name, blank.public_type)
         own = tuple(
             d if isinstance(d, int) else dimension(value, blank.public_type, axis)
             for axis, d in enumerate(declared.dims)
@@ -181,6 +188,39 @@ class GraphImporter:
             raise
 
 
+def _scattered_into(graph: onnx.GraphProto, name: str) -> str:
+    """The value from which a chain of scatters leads to this one."""
+    for node in reversed(ordered_nodes(graph)):
+        if name in node.output and node.op_type in (*SCATTER_OPS, "Identity"):
+            name = node.input[0]
+    return name
+
+
+def _store_outputs(
+    importer: GraphImporter,
+    graph: onnx.GraphProto,
+    outputs: dict[str, Tensor],
+    inputs: Mapping[str, Value],
+    in_place: Mapping[str, str],
+) -> list[tuple[str, Tensor]]:
+    """Write outputs into the buffers of inputs, and return the other outputs."""
+    builder = importer.builder
+    # Bufferization does not see that a store changes the tensors that live in that buffer.
+    for name, tensor in outputs.items():
+        if _scattered_into(graph, name) != in_place.get(name):
+            text = f"bufferization.alloc_tensor() copy({builder.use(tensor)}) :"
+            outputs[name] = builder.tensor(text, tensor.element, tensor.shape, shared=False)
+    for name, source in in_place.items():
+        result, before = outputs.pop(name), inputs[source]
+        if source not in importer.buffers or not isinstance(before, Tensor):
+            raise UnsupportedError(f"input '{source}' decides a shape, so it cannot be written")
+        if result.element != before.element:
+            raise ModelTypeError(f"output '{name}' does not have the type of input '{source}'")
+        result = layout.expect_shape(builder, result, before.shape, f"output '{name}'")
+        builder.store(layout.refine(builder, result, before.shape), importer.buffers[source])
+    return list(outputs.items())
+
+
 def import_graph(
     model: onnx.ModelProto,
     specialization: Specialization | None = None,
@@ -198,13 +238,16 @@ def import_graph(
     for info in graph.input:
         if info.name not in defaults and info.name not in given:
             declared = declared_type(info)
-            dims = fixed.shapes.get(info.name, declared.dims)
-            given[info.name] = importer.add_input(info.name, InputType(declared.element, dims))
+            own = InputType(declared.element, fixed.shapes.get(info.name, declared.dims))
+            written = info.name in fixed.in_place.values()
+            given[info.name] = importer.add_input(info.name, own, written=written)
             inputs.append(info.name)
     outputs = []
     for info, value in zip(graph.output, importer.convert_graph(graph, given), strict=True):
         if not isinstance(value, Tensor):
             raise UnsupportedError(f"output '{info.name}' is a sequence, which is not supported")
         outputs.append((info.name, value))
+    if fixed.in_place:
+        outputs = _store_outputs(importer, graph, dict(outputs), given, fixed.in_place)
     text = builder.finish(outputs)
     return ImportedModel(text, inputs, builder.weights, [name for name, _ in outputs])

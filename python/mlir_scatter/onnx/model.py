@@ -99,7 +99,7 @@ def _inputs_behind(graph: onnx.GraphProto, value: str | None) -> set[str] | None
 
 
 def import_for_inputs(
-    model: onnx.ModelProto, arrays: Mapping[str, Array], *, weights_as_arguments: bool = True
+    model: onnx.ModelProto, arrays: Mapping[str, Array], in_place: Mapping[str, str] | None = None
 ) -> tuple[ImportedModel, list[str]]:
     """Import for these shapes, and for the values of the inputs that decide a rank or an axis.
 
@@ -109,8 +109,8 @@ def import_for_inputs(
     values: dict[str, Array] = {}
     while True:
         try:
-            fixed = Specialization(shapes, values, frozenset(arrays))
-            return import_graph(model, fixed, weights_as_arguments=weights_as_arguments), [*values]
+            fixed = Specialization(shapes, values, frozenset(arrays), in_place or {})
+            return import_graph(model, fixed, weights_as_arguments=True), [*values]
         except NotStaticError as error:
             behind = _inputs_behind(model.graph, error.value)
             more = {
@@ -125,6 +125,21 @@ def import_for_inputs(
             values.update(more)
 
 
+def _check_writable(name: str, given: Any, arrays: Mapping[str, Array]) -> None:
+    array = arrays[name]
+    if not hasattr(given, "__dlpack__") or (
+        isinstance(given, np.ndarray) and not given.dtype.isnative
+    ):
+        raise TypeError(f"input '{name}' is written in place, so it must be an array of its type")
+    if not (array.flags.writeable and array.flags.c_contiguous):
+        raise ValueError(
+            f"input '{name}' is written in place, so it must be writable and contiguous"
+        )
+    for other, value in arrays.items():
+        if other != name and np.may_share_memory(array, value):
+            raise ValueError(f"input '{name}' is written in place, but overlaps input '{other}'")
+
+
 class _Function:
     def __init__(self, imported: ImportedModel, compiler: Callable[[str], Any]) -> None:
         self._inputs, self._outputs = imported.inputs, imported.outputs
@@ -135,7 +150,7 @@ class _Function:
         results = self._call(*[arrays[name] for name in self._inputs], *self._weights)
         if len(self._outputs) == 1:
             return {self._outputs[0]: results}
-        return dict(zip(self._outputs, results, strict=True))
+        return dict(zip(self._outputs, results or (), strict=True))
 
 
 class CompiledModel:
@@ -145,7 +160,13 @@ class CompiledModel:
     it is given instead, when it first meets them.
     """
 
-    def __init__(self, model: onnx.ModelProto, target: str = "cpu", **options: Any) -> None:
+    def __init__(
+        self,
+        model: onnx.ModelProto,
+        target: str = "cpu",
+        in_place: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> None:
         self._model = model
         self._inputs = ModelInputs(model.graph)
         self._compiler = lambda text: mlir_scatter.compile(text, target=target, **options)
@@ -155,22 +176,35 @@ class CompiledModel:
         self._general: _Function | None = None
         self.input_names = list(self._inputs.required)
         self.output_names = [output.name for output in model.graph.output]
+        self._in_place = dict(in_place or {})
+        sources = list(self._in_place.values())
+        for output, source in self._in_place.items():
+            if output not in self.output_names or source not in self.input_names:
+                raise ValueError(
+                    f"in_place must map outputs to inputs, not '{output}' to '{source}'"
+                )
+            if sources.count(source) > 1:
+                raise ValueError(f"in_place writes two outputs into input '{source}'")
         try:
-            imported = import_graph(model, weights_as_arguments=True)
+            fixed = Specialization(in_place=self._in_place)
+            imported = import_graph(model, fixed, weights_as_arguments=True)
         except NotStaticError:
             return
         self._general = _Function(imported, self._compiler)
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
-        """Run on arrays by input name, and return new arrays by output name.
+        """Run on arrays by input name, and return arrays by output name.
 
         Raises ``ValueError`` for a wrong name or shape, ``TypeError`` for a wrong type, and
         ``IndexError``, with the name of the node, for an index out of range.
         """
         arrays = self._inputs.check(inputs)
-        if self._general and len(arrays) == len(self.input_names):
-            return self._general(arrays)
-        return self._variant(arrays)(arrays)
+        for name in self._in_place.values():
+            _check_writable(name, inputs[name], arrays)
+        is_general = len(arrays) == len(self.input_names)
+        outputs = (self._general if is_general and self._general else self._variant(arrays))(arrays)
+        outputs.update((output, arrays[source]) for output, source in self._in_place.items())
+        return {name: outputs[name] for name in self.output_names}
 
     def _key(self, arrays: Mapping[str, Array]) -> Hashable:
         return frozenset(
@@ -181,7 +215,7 @@ class CompiledModel:
     def _variant(self, arrays: Mapping[str, Array]) -> _Function:
         with self._lock:
             if self._key(arrays) not in self._variants:
-                imported, fixed = import_for_inputs(self._model, arrays)
+                imported, fixed = import_for_inputs(self._model, arrays, self._in_place)
                 self._fixed_inputs.update(fixed)
                 self._variants[self._key(arrays)] = _Function(imported, self._compiler)
                 if len(self._variants) > _KEPT_VARIANTS:

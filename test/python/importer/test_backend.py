@@ -47,7 +47,7 @@ def choose():
     for op in CONVERTERS:
         if not any(op in CASES[folder] for folder in chosen):
             holders = [folder for folder, ops in CASES.items() if op in ops]
-            chosen.update(sorted(holders[::-1], key=lambda folder: len(CASES[folder]))[:1])
+            chosen.update(sorted(holders, key=lambda folder: -len(CASES[folder]))[-1:])
     return sorted(chosen)
 
 

@@ -172,6 +172,42 @@ def test_an_initializer_is_the_default_of_an_input():
     compare(model, {"x": floats(2)}, {"x": floats(2), "bias": floats(2)})
 
 
+@pytest.mark.parametrize("mode", ["linear", "circular"])
+def test_a_cache_is_updated_in_place(mode):
+    model = parse(
+        f"""g (float[b, n, 64] past, float[b, s, 64] new, int64[b] at)
+            => (float[b, n, 64] present, float last) {{
+        present = TensorScatter<mode = "{mode}">(past, new, at)
+        last = ReduceMax<keepdims = 0>(present) }}""",
+        opset=24,
+    )
+    step = ms.onnx.compile(model, in_place={"present": "past"})
+    cache, new = np.zeros((2, 4096, 64), np.float32), floats(2, 1, 64)
+    ms.reset_peak_memory()
+    before = ms.memory_stats().peak
+    outputs = step.run({"past": cache, "new": new, "at": [7, 4095]})
+    assert ms.memory_stats().peak - before < cache.nbytes / 100
+    assert outputs["present"] is cache
+    assert outputs["last"] == new.max()
+    np.testing.assert_array_equal(cache[[0, 1], [7, 4095]], new[:, 0])
+    assert np.count_nonzero(cache) == new.size
+    with pytest.raises(ValueError, match="overlaps input 'new'"):
+        step.run({"past": cache, "new": cache[:, :1], "at": [0, 0]})
+
+
+def test_an_input_that_is_written_is_read_as_it_was():
+    model = parse("""g (uint8[n] x, int64[m] at) => (uint8[n] y, uint8[n] old, uint8[m] read) {
+        first = Gather(x, at)
+        doubled = Add(first, first)
+        y = ScatterElements(x, at, doubled)
+        old = Identity(x)
+        read = Gather(x, at) }""")
+    x = np.array([1, 2, 3], np.uint8)
+    outputs = ms.onnx.compile(model, in_place={"y": "x"}).run({"x": x, "at": [2]})
+    assert [array.tolist() for array in outputs.values()] == [[1, 2, 6], [1, 2, 3], [3]]
+    assert x.tolist() == [1, 2, 6]
+
+
 def test_large_weights_are_passed_rather_than_compiled():
     model = parse("g (int64[n] ids) => (float[n, 64] y) { y = Gather(table, ids) }")
     model.graph.initializer.append(numpy_helper.from_array(floats(5000, 64), "table"))

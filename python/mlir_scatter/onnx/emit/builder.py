@@ -135,7 +135,20 @@ class Builder:
         self._arguments.append(f"{value}: {type_text} {{onnx.name = {string_literal(name)}}}")
         return value
 
-    def finish(self, outputs: Sequence[tuple[str, Tensor]], function: str = "main") -> str:
+    def buffer_argument(self, name: str, type_text: str) -> tuple[str, str]:
+        """An argument that may be written: the buffer, and the tensor that it holds at first."""
+        buffer_type = type_text.replace("tensor", "memref")
+        buffer = self.argument(name, buffer_type)
+        text = f"bufferization.to_tensor {buffer} restrict writable : {buffer_type} to {type_text}"
+        return buffer, self.pure(text, name)
+
+    def store(self, tensor: Tensor, buffer: str) -> None:
+        """Leave a tensor in a buffer argument of the same type."""
+        types = f"({tensor.public_type}, {tensor.public_type.replace('tensor', 'memref')}) -> ()"
+        operands = f"{self.use_public(tensor)} in writable {buffer}"
+        self.statement(f"bufferization.materialize_in_destination {operands} : {types}")
+
+    def finish(self, outputs: Sequence[tuple[str, Tensor]]) -> str:
         values = ", ".join(self.use_public(tensor) for _, tensor in outputs)
         types = ", ".join(tensor.public_type for _, tensor in outputs)
         self.statement(f"return {values} : {types}" if outputs else "return")
@@ -145,7 +158,7 @@ class Builder:
         )
         arguments = ",".join(f"\n    {text}" for text in self._arguments + self._weight_arguments)
         body = Block(lines=self._constants.lines + self._blocks[0].lines)
-        return f"func.func @{function}({arguments})\n    -> ({results}) {body.text}\n"
+        return f"func.func @main({arguments})\n    -> ({results}) {body.text}\n"
 
     # Constants and tensors
 

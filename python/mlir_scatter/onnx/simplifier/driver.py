@@ -14,7 +14,15 @@ from ..emit import layout
 from ..emit.sizes import Expression, Shape, Size
 from ..emit.types import F32, Tensor
 from ..errors import ModelError
-from ..graphs import DEFAULT_DOMAINS, all_graphs, all_nodes, default_opset, ordered_nodes, subgraphs
+from ..graphs import (
+    DEFAULT_DOMAINS,
+    SCATTER_OPS,
+    all_graphs,
+    all_nodes,
+    default_opset,
+    ordered_nodes,
+    subgraphs,
+)
 from ..node import node_label
 from . import cleanup
 from .inference import ShapeInference
@@ -22,7 +30,6 @@ from .rewrites import Rewrite, Scatter
 from .structure import KeepError, analyze
 from .writer import NodeWriter, Ref
 
-SCATTER_OPS = ("ScatterND", "ScatterElements", "Scatter", "TensorScatter")
 _RESHAPES = ("Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity", "Expand")
 _NEEDS_RANK = ("Reshape", "Transpose", "Expand", "ScatterND")
 _LOOK_BACK = 8
