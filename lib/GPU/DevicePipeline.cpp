@@ -132,6 +132,12 @@ void KernelsToLLVM::finish(Operation *op) {
         if (access.getOrdering() != LLVM::AtomicOrdering::not_atomic)
           narrowScope(access, access.getAddr());
       })
+      // Given only a block size, ptxas would spill to fit more blocks.
+      .Case([](LLVM::LLVMFuncOp function) {
+        if (function->hasAttr(NVVM::NVVMDialect::getMaxntidAttrName()))
+          function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                            Builder(function).getI32IntegerAttr(1));
+      })
       // Upstream marks address arithmetic as unsigned, but strides are signed.
       .Case([](LLVM::GEPOp address) {
         address.setNoWrapFlags(

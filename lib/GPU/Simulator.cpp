@@ -211,9 +211,7 @@ Error Simulator::launch(const KernelLaunch &launch) {
   if (!kernel)
     return kernel.takeError();
   Grid grid{**kernel, launch, options.seed * 1000003 + launches.size()};
-  if (options.maxBlocks != 0)
-    grid.launch.grid[0] = std::min(launch.grid[0], options.maxBlocks);
-  uint64_t blocks = volume(grid.launch.grid), threads = volume(launch.block);
+  uint64_t blocks = volume(launch.grid), threads = volume(launch.block);
   if (blocks == 0 || blocks > INT32_MAX || threads == 0 ||
       threads > kMaxThreadsPerBlock ||
       launch.parameters.size() != grid.kernel.numParameters)

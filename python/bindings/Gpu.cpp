@@ -225,9 +225,8 @@ static void bindDevices(nb::module_ &module) {
 
   nb::class_<Simulator, Device>(module, "Simulator")
       .def("__init__",
-           [](Simulator *self, uint64_t seed, bool detectRaces,
-              uint32_t maxBlocks) {
-             new (self) Simulator({seed, detectRaces, maxBlocks});
+           [](Simulator *self, uint64_t seed, bool detectRaces) {
+             new (self) Simulator({seed, detectRaces});
            })
       .def_prop_ro(
           "launches",

@@ -14,9 +14,6 @@ struct SimulatorOptions {
   /// Fail on any two accesses that conflict with no barrier between them. The
   /// blocks then run on one CPU thread.
   bool detectRaces = false;
-  /// If not 0, launch at most this many blocks, so that small inputs make
-  /// grid-stride loops turn.
-  uint32_t maxBlocks = 0;
 };
 
 /// Runs the blocks of a launch in a random order on the runtime's threads. In a

@@ -7,7 +7,6 @@
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -118,6 +117,7 @@ static LogicalResult lowerFunction(func::FuncOp function) {
   if (failed(moveAccessesToDevice(function)))
     return failure();
   llvm::for_each(collect<GenericOp>(function), lowerGeneric);
+  moveFloatsToDevice(function);
   allocateOnDevice(function);
   expandKeys(function);
   return success();

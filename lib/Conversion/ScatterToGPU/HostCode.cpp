@@ -4,6 +4,7 @@
 #include "HostCode.h"
 
 #include "Kernel.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -172,6 +173,32 @@ LogicalResult to_gpu::moveAccessesToDevice(func::FuncOp function) {
     return unsupported->emitOpError("has no lowering to the GPU");
   llvm::for_each(accesses, moveToDevice);
   return success();
+}
+
+static bool computesOnFloats(Operation *op) {
+  auto isFloat = llvm::IsaPred<FloatType, ComplexType>;
+  return op->getNumRegions() == 0 && op->getNumResults() != 0 &&
+         isMemoryEffectFree(op) && !op->hasTrait<OpTrait::ConstantLike>() &&
+         !isa<arith::BitcastOp>(op) &&
+         (llvm::any_of(op->getOperandTypes(), isFloat) ||
+          llvm::any_of(op->getResultTypes(), isFloat));
+}
+
+void to_gpu::moveFloatsToDevice(func::FuncOp function) {
+  auto isNeededOnHost = [](Value result) {
+    return !isa<FloatType, ComplexType>(result.getType()) ||
+           llvm::any_of(result.getUsers(), [](Operation *user) {
+             return !user->getParentOfType<gpu::LaunchOp>() &&
+                    !computesOnFloats(user);
+           });
+  };
+  SmallVector<Operation *> needed;
+  walkHostOps(function, [&](Operation *op) {
+    if (computesOnFloats(op) && llvm::any_of(op->getResults(), isNeededOnHost))
+      needed.push_back(op);
+    return false;
+  });
+  llvm::for_each(needed, moveToDevice);
 }
 
 void to_gpu::allocateOnDevice(func::FuncOp function) {

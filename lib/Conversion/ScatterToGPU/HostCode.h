@@ -13,6 +13,10 @@ namespace mlir::scatter::to_gpu {
 /// Fails at any other op that would touch a memref on the host.
 LogicalResult moveAccessesToDevice(func::FuncOp function);
 
+/// Leaves the host only integer arithmetic. What only kernels use stays, since
+/// outlining copies it into them.
+void moveFloatsToDevice(func::FuncOp function);
+
 /// Replaces `memref.alloc` and `memref.dealloc` by those of the GPU dialect.
 void allocateOnDevice(func::FuncOp function);
 

@@ -10,7 +10,7 @@ using namespace mlir::scatter;
 using namespace mlir::scatter::to_gpu;
 
 /// Many times what the largest GPU runs at once. Threads loop over the rest.
-constexpr int64_t kMaxBlocks = 16384;
+constexpr int64_t kMaxBlocks = 8192;
 
 static gpu::LaunchOp createLaunch(Emitter &e, Value blocks, int64_t threads) {
   Value one = e.index(1), gridSize = e(blocks).max(1).min(kMaxBlocks);
@@ -34,13 +34,10 @@ Value Kernel::addShared(ArrayRef<int64_t> shape, Type elementType) {
 }
 
 void Kernel::forEachInGrid(Value count, function_ref<void(Val)> body) {
-  Val threads = e(launch.getBlockSize().x);
-  Val first = threads * launch.getBlockIds().x + getThread();
-  e.loop(first, count, threads * launch.getGridSize().x, body);
-}
-
-void Kernel::forEachByBlock(Term count, function_ref<void(Val)> body) {
-  e.loop(launch.getBlockIds().x, count, launch.getGridSize().x, body);
+  // The launch's operands, since `gpu.grid_dim` would need ROCm's library.
+  Val threads = e(launch.getBlockSizeX());
+  Val first = threads * getBlock() + getThread();
+  e.loop(first, count, threads * launch.getGridSizeX(), body);
 }
 
 void to_gpu::launchOverPoints(Emitter &e, StringRef name, ValueRange sizes,

@@ -18,6 +18,7 @@ public:
   Kernel(Emitter &e, StringRef name, Value blocks,
          int64_t threads = kBlockSize);
 
+  Val getBlock() { return e(launch.getBlockIds().x); }
   Val getThread() { return e(launch.getThreadIds().x); }
   /// An array in the memory that the threads of a block share.
   Value addShared(ArrayRef<int64_t> shape, Type elementType);
@@ -25,8 +26,6 @@ public:
 
   /// Deals the numbers below `count` to the threads of the grid.
   void forEachInGrid(Value count, function_ref<void(Val)> body);
-  /// Deals the numbers below `count` to the blocks.
-  void forEachByBlock(Term count, function_ref<void(Val)> body);
 
 private:
   Emitter &e;

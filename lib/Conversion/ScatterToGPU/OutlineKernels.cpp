@@ -63,6 +63,7 @@ static void simplifyCaptures(gpu::LaunchOp launch) {
 
 static bool areEqual(gpu::GPUFuncOp lhs, gpu::GPUFuncOp rhs) {
   return lhs.getFunctionType() == rhs.getFunctionType() &&
+         lhs.getKnownGridSizeAttr() == rhs.getKnownGridSizeAttr() &&
          lhs.getKnownBlockSizeAttr() == rhs.getKnownBlockSizeAttr() &&
          OperationEquivalence::isRegionEquivalentTo(
              &lhs.getBody(), &rhs.getBody(),
@@ -74,8 +75,6 @@ static void outline(gpu::LaunchOp launch, SymbolTable &symbols) {
   SmallVector<Value> operands;
   gpu::GPUFuncOp kernel = outlineKernelFunc(
       launch, launch.getFunction().value_or("kernel"), operands);
-  // Whoever launches a kernel may choose another number of blocks.
-  kernel.removeKnownGridSizeAttr();
 
   auto known = cast<gpu::GPUModuleOp>(symbols.getOp()).getOps<gpu::GPUFuncOp>();
   auto twin = llvm::find_if(

@@ -2,15 +2,14 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 // Least significant digit first, with as many passes as the keys have bytes.
-// The keys are cut into chunks. A pass counts the digits of each chunk, sums
-// the counts over the chunks, and moves each key. Threads cooperate only
+// A block takes a chunk of the keys. A pass counts the digits of each chunk,
+// sums the counts over the chunks, and moves each key. Threads cooperate only
 // through shared memory and barriers, so nothing depends on the width of a
 // warp.
 
 #include "RadixSort.h"
 
 #include "Atomics.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -53,18 +52,17 @@ void SortPass::countDigits() {
   Kernel kernel(e, "sort_count", numChunks);
   Value histogram = kernel.addShared(kNumDigits, e.getI32Type());
   Value thread = kernel.getThread();
-  kernel.forEachByBlock(numChunks, [&](Val chunk) {
-    e.store(word(0), histogram, thread);
-    kernel.barrier();
-    Val end = getChunkEnd(chunk);
-    e.loop(chunk * chunkSize + thread, end, kBlockSize, [&](Val at) {
-      Value digit = getDigit(e.read(keys, Value(source + at)));
-      Value address = emitAddress(e, histogram, digit);
-      emitAtomic(e, LLVM::AtomicBinOp::add, address, word(1));
-    });
-    kernel.barrier();
-    e.store(e.read(histogram, thread), counts, {chunk, thread});
+  Val chunk = kernel.getBlock();
+  e.store(word(0), histogram, thread);
+  kernel.barrier();
+  Val end = getChunkEnd(chunk);
+  e.loop(chunk * chunkSize + thread, end, kBlockSize, [&](Val at) {
+    Value digit = getDigit(e.read(keys, Value(source + at)));
+    Value address = emitAddress(e, histogram, digit);
+    emitAtomic(e, LLVM::AtomicBinOp::add, address, word(1));
   });
+  kernel.barrier();
+  e.store(e.read(histogram, thread), counts, {chunk, thread});
 }
 
 /// Replaces each count by the sum of those of the same digit in earlier chunks.
@@ -77,25 +75,22 @@ void SortPass::sumCounts() {
       column = kernel.getThread() % kDigits;
   Val span = numChunks.ceilDiv(kGroups);
   Val begin = group * span, end = (begin + span).min(numChunks);
-  kernel.forEachByBlock(kNumDigits / kDigits, [&](Val tile) {
-    Val digit = tile * kDigits + column;
-    e.store(sum(word(0), begin, end,
-                [&](Val chunk) { return e.read(counts, {chunk, digit}); }),
-            groupSums, {group, column});
-    kernel.barrier();
-    Value before = sum(word(0), 0, group, [&](Val earlier) {
-      return e.read(groupSums, {earlier, column});
-    });
-    SmallVector<Value> after =
-        e.fold(begin, end, 1, before, [&](Val chunk, ValueRange running) {
-          Val own = e.read(counts, {chunk, digit});
-          e.store(running.front(), counts, {chunk, digit});
-          return SmallVector<Value>{own + running.front()};
-        });
-    e.when(group.eq(kGroups - 1),
-           [&] { e.store(after.front(), counts, {numChunks, digit}); });
-    kernel.barrier();
+  Val digit = kernel.getBlock() * kDigits + column;
+  e.store(sum(word(0), begin, end,
+              [&](Val chunk) { return e.read(counts, {chunk, digit}); }),
+          groupSums, {group, column});
+  kernel.barrier();
+  Value before = sum(word(0), 0, group, [&](Val earlier) {
+    return e.read(groupSums, {earlier, column});
   });
+  SmallVector<Value> after =
+      e.fold(begin, end, 1, before, [&](Val chunk, ValueRange running) {
+        Val own = e.read(counts, {chunk, digit});
+        e.store(running.front(), counts, {chunk, digit});
+        return SmallVector<Value>{own + running.front()};
+      });
+  e.when(group.eq(kGroups - 1),
+         [&] { e.store(after.front(), counts, {numChunks, digit}); });
 }
 
 /// Takes a key for each thread at a time. Each sets its bit in the mask of its
@@ -110,7 +105,7 @@ void SortPass::moveKeys() {
   Val thread = kernel.getThread(), ownWord = thread / kMaskBits;
   Val ownBit = word(1) << (thread % kMaskBits).to(i32);
   auto countBits = [&](Value bits) {
-    return e(math::CtPopOp::create(e, bits));
+    return e(LLVM::CtPopOp::create(e, bits));
   };
 
   e.store(e.read(counts, {numChunks, thread}), totals, Value(thread));
@@ -119,37 +114,36 @@ void SortPass::moveKeys() {
   Val digitStart = sum(word(0), 0, thread,
                        [&](Value digit) { return e.read(totals, digit); });
 
-  kernel.forEachByBlock(numChunks, [&](Val chunk) {
-    e.store(digitStart + e.read(counts, {chunk, thread}), next, Value(thread));
-    Val end = getChunkEnd(chunk);
-    e.loop(chunk * chunkSize, end, kBlockSize, [&](Val first) {
-      Val isActive = first + thread < end;
-      Value at = source + (first + thread).min(end - 1);
-      Val key = e.read(keys, at), origin = e.read(order, at);
-      Value digit = getDigit(key);
-      kernel.barrier();
-      e.when(isActive, [&] {
-        emitAtomic(e, LLVM::AtomicBinOp::_or,
-                   emitAddress(e, masks, {ownWord, digit}), ownBit);
-      });
-      kernel.barrier();
-      e.when(isActive, [&] {
-        Val peers = e.read(masks, {ownWord, digit});
-        Val rank = countBits(peers & ownBit - 1);
-        rank = sum(rank + e.read(next, digit), 0, ownWord,
-                   [&](Val w) { return countBits(e.read(masks, {w, digit})); });
-        Value to = target + rank.toIndex();
-        e.store(key, keys, to);
-        e.store(origin, order, to);
-      });
-      kernel.barrier();
-      Val moved = sum(e.read(next, Value(thread)), 0, kMaskWords, [&](Val w) {
-        Val bits = countBits(e.read(masks, {w, thread}));
-        e.store(word(0), masks, {w, thread});
-        return bits;
-      });
-      e.store(moved, next, Value(thread));
+  Val chunk = kernel.getBlock();
+  e.store(digitStart + e.read(counts, {chunk, thread}), next, Value(thread));
+  Val end = getChunkEnd(chunk);
+  e.loop(chunk * chunkSize, end, kBlockSize, [&](Val first) {
+    Val isActive = first + thread < end;
+    Value at = source + (first + thread).min(end - 1);
+    Val key = e.read(keys, at), origin = e.read(order, at);
+    Value digit = getDigit(key);
+    kernel.barrier();
+    e.when(isActive, [&] {
+      emitAtomic(e, LLVM::AtomicBinOp::_or,
+                 emitAddress(e, masks, {ownWord, digit}), ownBit);
     });
+    kernel.barrier();
+    e.when(isActive, [&] {
+      Val peers = e.read(masks, {ownWord, digit});
+      Val rank = countBits(peers & ownBit - 1);
+      rank = sum(rank + e.read(next, digit), 0, ownWord,
+                 [&](Val w) { return countBits(e.read(masks, {w, digit})); });
+      Value to = target + rank.toIndex();
+      e.store(key, keys, to);
+      e.store(origin, order, to);
+    });
+    kernel.barrier();
+    Val moved = sum(e.read(next, Value(thread)), 0, kMaskWords, [&](Val w) {
+      Val bits = countBits(e.read(masks, {w, thread}));
+      e.store(word(0), masks, {w, thread});
+      return bits;
+    });
+    e.store(moved, next, Value(thread));
   });
 }
 
@@ -184,7 +178,7 @@ SortedKeys to_gpu::emitSort(Emitter &e, Scratch &scratch, Val count,
 
   Val chunkSize = count.ceilDiv(kMaxChunks * kBlockSize) * kBlockSize;
   chunkSize = chunkSize.max(kMinChunkSize);
-  Val numChunks = count.ceilDiv(chunkSize);
+  Val numChunks = count.ceilDiv(chunkSize).max(1);
   Value counts = scratch.allocate({numChunks + 1, e.index(kNumDigits)}, i32);
   e.loop(0, passes, [&](Val number) {
     Val source = getSource(passes - number), target = count - source;

@@ -21,7 +21,7 @@ class Binary:
     manifest: dict[str, Any]
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the kernels to ``path`` and the manifest beside it, and return the latter's path."""
+        """Write the kernels to ``path``, and return the path of the manifest beside them."""
         path = Path(path)
         if path.suffix == ".json":
             raise ValueError(f"cannot write the kernels to {path}: the manifest takes that name")

@@ -20,17 +20,14 @@ class Simulation:
 
     seed: int = 0
     detect_races: bool = False
-    max_blocks: int | None = None
     launches: list[Launch] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**64:
             raise ValueError(f"expected a seed in [0, 2**64), but got {self.seed}")
-        if self.max_blocks is not None and not 0 < self.max_blocks < 2**31:
-            raise ValueError(f"expected max_blocks in [1, 2**31), but got {self.max_blocks}")
 
     def run(self, dispatch: Callable[..., Any], arrays: Sequence[Any]) -> Any:
-        simulator = native.gpu.Simulator(self.seed, bool(self.detect_races), self.max_blocks or 0)
+        simulator = native.gpu.Simulator(self.seed, bool(self.detect_races))
         try:
             return simulator.run(lambda: dispatch(*arrays))
         finally:
@@ -50,15 +47,14 @@ def using(settings: Simulation) -> Iterator[Simulation]:
 
 
 def simulation(
-    seed: int = 0, *, detect_races: bool = False, max_blocks: int | None = None
+    seed: int = 0, *, detect_races: bool = False
 ) -> contextlib.AbstractContextManager[Simulation]:
     """Set how this thread's ``gpu-sim`` calls run inside the ``with`` block.
 
     ``seed`` decides the order of blocks and threads. With ``detect_races``, two accesses that
     nothing orders raise ``GpuError``; that takes about 40 bytes for each byte a kernel touches.
-    ``max_blocks`` shrinks every grid, so that small inputs make the grid-stride loops turn.
     """
-    return using(Simulation(seed, detect_races, max_blocks))
+    return using(Simulation(seed, detect_races))
 
 
 def call_on_simulator(dispatch: Callable[..., Any], arrays: Sequence[Any]) -> Any:

@@ -3,6 +3,8 @@
 SCATTER_TEST_SEEDS=FIRST:LAST runs other seeds than the usual ones.
 """
 
+import re
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -16,16 +18,16 @@ BLOCKS = [Size(20, 10, 300), Size(3000, 12, 1), Size(700, 400, 8), Size(1500, 90
 
 
 def check(kernel, seed):
-    with ms.gpu.simulation(seed, detect_races=True, max_blocks=3 if seed % 2 else None):
+    with ms.gpu.simulation(seed, detect_races=True):
         assert_matches_reference(kernel, seed, ["gpu-sim"], SMALL + BLOCKS)
 
 
 def simulate(function, *operands, **options):
-    """The launches of a call that gives the reference's bits."""
+    """The blocks of each kernel of a call, which must give the reference's bits."""
     expected = function(*operands, target="reference", **options)
     with ms.gpu.simulation() as simulation:
         assert_same_bits(function(*operands, target="gpu-sim", **options), expected)
-    return dict(simulation.launches), [launch.kernel for launch in simulation.launches]
+    return {re.sub(r"_\d+$", "", kernel): blocks for kernel, blocks in simulation.launches}
 
 
 def rows(places, count, width, dtype=np.float32):
@@ -69,15 +71,20 @@ def test_the_sort_makes_a_pass_for_each_byte_of_the_keys(places, passes):
 
 
 def test_the_sort_is_stable_when_each_thread_sums_several_chunks():
-    blocks, _ = simulate(ms.scatter_rows, *rows(300, 70_000, 1), reduction="add")
+    blocks = simulate(ms.scatter_rows, *rows(300, 70_000, 1), reduction="add")
     assert blocks["sort_move"] > 64
+
+
+def test_threads_loop_over_what_the_largest_grid_leaves():
+    blocks = simulate(ms.scatter_rows, *rows(9000, 2_200_000, 1, np.int32), reduction="max")
+    assert blocks["atomic"] * 256 < 2_200_000
 
 
 def test_sorted_indices_are_not_sorted_again_even_with_strays_at_both_ends():
     data, _, updates = rows(300, 2000, 4)
     indices = np.sort(np.random.default_rng(0).integers(-20, 320, 2000))
     options = {"reduction": "add", "sorted": True, "bounds": "drop", "wrap_negative": False}
-    blocks, _ = simulate(ms.scatter_rows, data, indices, updates, **options)
+    blocks = simulate(ms.scatter_rows, data, indices, updates, **options)
     assert "segments_x4" in blocks
     assert "sort_move" not in blocks
 
@@ -92,7 +99,7 @@ def test_sorted_indices_are_not_sorted_again_even_with_strays_at_both_ends():
     ],
 )
 def test_rows_are_read_16_bytes_at_a_time_where_their_width_allows(dtype, width, kernel):
-    blocks, _ = simulate(ms.scatter_rows, *rows(50, 400, width, dtype), reduction="add")
+    blocks = simulate(ms.scatter_rows, *rows(50, 400, width, dtype), reduction="add")
     assert kernel in blocks
 
 
@@ -102,7 +109,7 @@ def test_misaligned_rows_are_read_one_element_at_a_time():
     start = (1 - shifted.ctypes.data // 4) % 4
     shifted = shifted[start : start + updates.size].reshape(updates.shape)
     shifted[...] = updates
-    blocks, _ = simulate(ms.scatter_rows, data, indices, shifted, reduction="add")
+    blocks = simulate(ms.scatter_rows, data, indices, shifted, reduction="add")
     assert "segments" in blocks
 
 
@@ -118,7 +125,7 @@ def test_reassoc_uses_atomics(places, kernel, dtype, reduction):
     choices = [1, -1] * 60 + [2, 0.5] if reduction == "mul" else [0] * 10 + [1, -1]
     updates = rng.choice(choices, 6000).astype(dtype)
     options = {"reduction": reduction, "reassoc": True}
-    blocks, _ = simulate(ms.scatter_rows, np.ones(places, dtype), indices, updates, **options)
+    blocks = simulate(ms.scatter_rows, np.ones(places, dtype), indices, updates, **options)
     assert blocks[kernel] > 1
 
 

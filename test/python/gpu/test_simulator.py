@@ -117,7 +117,6 @@ def test_a_false_promise_about_bounds_writes_nothing_outside_and_leaks_nothing()
     assert ms.memory_stats().live == live
 
 
-@pytest.mark.parametrize("settings", [{"seed": -1}, {"max_blocks": 0}])
-def test_bad_settings_are_refused(settings):
-    with pytest.raises(ValueError, match=next(iter(settings))):
-        ms.gpu.simulation(**settings)
+def test_a_bad_seed_is_refused():
+    with pytest.raises(ValueError, match="expected a seed"):
+        ms.gpu.simulation(-1)

@@ -11,7 +11,7 @@ def GenericToGPUPass : Pass<"scatter-generic-to-gpu", "::mlir::ModuleOp"> {
   let description = [{
     Takes the output of `scatter-lower-to-kernels`. Afterwards every memref is
     device memory, and the host only computes sizes, launches kernels and copies
-    back single scalars. Each kernel is right for any number of blocks.
+    back single scalars.
 
     | `scatter.generic` | Kernels |
     |---|---|
@@ -25,7 +25,7 @@ def GenericToGPUPass : Pass<"scatter-generic-to-gpu", "::mlir::ModuleOp"> {
   }];
   let dependentDialects = [
     "::mlir::LLVM::LLVMDialect", "::mlir::complex::ComplexDialect",
-    "::mlir::gpu::GPUDialect", "::mlir::math::MathDialect",
+    "::mlir::gpu::GPUDialect",
     "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
     "::mlir::vector::VectorDialect", "::mlir::scatter::ScatterDialect"
   ];
