@@ -2,4 +2,4 @@ add_scatter_library(ScatterToReference
   Passes.cpp
   ScatterToReference.cpp
 
-  LINK ScatterTransforms ScatterReference)
+  LINK ScatterOptimize ScatterTransforms ScatterReference)

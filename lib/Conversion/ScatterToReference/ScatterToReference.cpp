@@ -10,7 +10,9 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Pass/PassManager.h"
 #include "scatter/IR/NamedOps.h"
+#include "scatter/Optimize/Passes.h"
 #include "scatter/Reference/Evaluator.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -197,9 +199,20 @@ static func::FuncOp buildEvaluation(Operation *op, SymbolTable &symbols,
   return function;
 }
 
-static bool hasStrides(Type type) {
-  auto memref = dyn_cast<MemRefType>(type);
-  return memref ? memref.isStrided() : isa<RankedTensorType>(type);
+static bool canEvaluate(Operation *op) {
+  return llvm::all_of(op->getOperandTypes(), [](Type type) {
+    auto memref = dyn_cast<MemRefType>(type);
+    return memref ? memref.isStrided() : isa<RankedTensorType>(type);
+  });
+}
+
+static SmallVector<Operation *> findNamedOps(ModuleOp module) {
+  SmallVector<Operation *> ops;
+  module.walk([&](Operation *op) {
+    if (isa<IndexedOpInterface, WindowOp, ExtentOp>(op))
+      ops.push_back(op);
+  });
+  return ops;
 }
 
 namespace {
@@ -209,16 +222,18 @@ struct ConvertScatterToReference
   using Base::Base;
 
   void runOnOperation() override {
-    SmallVector<Operation *> namedOps;
-    getOperation().walk([&](Operation *op) {
-      if (isa<IndexedOpInterface, WindowOp, ExtentOp>(op))
-        namedOps.push_back(op);
-    });
+    // Shapes are inferred only where the evaluator could not run otherwise.
+    if (!llvm::all_of(findNamedOps(getOperation()), canEvaluate)) {
+      OpPassManager inference(ModuleOp::getOperationName());
+      inference.addPass(createInferShapesPass());
+      if (failed(runPipeline(inference, getOperation())))
+        return signalPassFailure();
+    }
 
     SymbolTableCollection tables;
     IRRewriter rewriter(&getContext());
-    for (Operation *op : namedOps) {
-      if (!llvm::all_of(op->getOperandTypes(), hasStrides)) {
+    for (Operation *op : findNamedOps(getOperation())) {
+      if (!canEvaluate(op)) {
         op->emitOpError("needs ranked tensors or strided memrefs to be "
                         "evaluated");
         return signalPassFailure();

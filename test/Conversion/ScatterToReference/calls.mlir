@@ -25,6 +25,15 @@ func.func @memrefs_are_written_in_place(%data: memref<?xf32>, %indices: memref<3
 
 // -----
 
+// CHECK-LABEL: func.func private @evaluate_rows(%{{.+}}: tensor<3xi64>, %{{.+}}: tensor<3xi64>, %{{.+}}: tensor<3xi64>)
+func.func @a_rank_that_can_be_inferred(%values: tensor<3xi64>) -> tensor<3xi64> {
+  %any = tensor.cast %values : tensor<3xi64> to tensor<*xi64>
+  %out = scatter.rows add %any into %values[%values] axis 0 : tensor<*xi64> into tensor<3xi64>[tensor<3xi64>]
+  return %out : tensor<3xi64>
+}
+
+// -----
+
 func.func @unranked(%indices: tensor<*xi64>) -> index {
   // expected-error @below {{needs ranked tensors or strided memrefs}}
   %size = scatter.extent %indices : tensor<*xi64>
