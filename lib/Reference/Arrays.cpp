@@ -57,8 +57,11 @@ Status forEachPosition(const Dims &shape,
   for (int64_t left = countElements(shape); left > 0; --left) {
     if (Status error = visit(position))
       return error;
-    for (size_t dim = shape.size(); dim-- > 0 && ++position[dim] == shape[dim];)
+    for (size_t dim : llvm::reverse(llvm::seq(shape.size()))) {
+      if (++position[dim] < shape[dim])
+        break;
       position[dim] = 0;
+    }
   }
   return {};
 }

@@ -13,6 +13,7 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::foreign;
 
 /// Verifies `op`, with the verifier's complaint as the reason to refuse.
 static LogicalResult verifyQuietly(Converter &b, Operation *op) {
@@ -28,7 +29,7 @@ static LogicalResult verifyQuietly(Converter &b, Operation *op) {
 }
 
 std::optional<std::string>
-scatter::tryReplace(Operation *op,
+foreign::tryReplace(Operation *op,
                     function_ref<Replacements(Converter &)> convert) {
   Operation *previous = op->getPrevNode();
   Converter b(op);
@@ -58,7 +59,7 @@ scatter::tryReplace(Operation *op,
 }
 
 LogicalResult
-scatter::replaceOrRemark(Operation *op,
+foreign::replaceOrRemark(Operation *op,
                          function_ref<Replacements(Converter &)> convert) {
   std::optional<std::string> reason = tryReplace(op, convert);
   if (reason)
@@ -68,7 +69,7 @@ scatter::replaceOrRemark(Operation *op,
 }
 
 SmallVector<Operation *>
-scatter::findOps(Operation *root, function_ref<bool(StringRef)> isSelected) {
+foreign::findOps(Operation *root, function_ref<bool(StringRef)> isSelected) {
   SmallVector<Operation *> ops;
   root->walk([&](Operation *op) {
     if (op != root && isSelected(op->getName().getStringRef()))
@@ -77,7 +78,7 @@ scatter::findOps(Operation *root, function_ref<bool(StringRef)> isSelected) {
   return ops;
 }
 
-std::optional<int64_t> scatter::getInteger(Attribute attribute) {
+std::optional<int64_t> foreign::getInteger(Attribute attribute) {
   auto integer = dyn_cast_or_null<IntegerAttr>(attribute);
   if (!integer)
     return std::nullopt;
@@ -86,7 +87,7 @@ std::optional<int64_t> scatter::getInteger(Attribute attribute) {
   return integer.getValue().trySExtValue();
 }
 
-SmallVector<OpFoldResult> scatter::getLoopSizes(Converter &b,
+SmallVector<OpFoldResult> foreign::getLoopSizes(Converter &b,
                                                 const Addressing &addressing,
                                                 Value data, Value indices) {
   return llvm::map_to_vector(llvm::seq(addressing.numLoops), [&](int64_t loop) {
@@ -96,7 +97,7 @@ SmallVector<OpFoldResult> scatter::getLoopSizes(Converter &b,
   });
 }
 
-Value scatter::buildScatter(Converter &b, const Access &access, Value data,
+Value foreign::buildScatter(Converter &b, const Access &access, Value data,
                             Value indices, Value updates) {
   auto build = [&](auto op) -> Value {
     return decltype(op)::create(b, data.getType(), updates, indices, data,
@@ -111,7 +112,7 @@ Value scatter::buildScatter(Converter &b, const Access &access, Value data,
   return access.form == Form::Rows ? build(RowsOp()) : build(ElementsOp());
 }
 
-FailureOr<Value> scatter::buildGather(Converter &b, const Access &access,
+FailureOr<Value> foreign::buildGather(Converter &b, const Access &access,
                                       Value data, Value indices,
                                       ShapedType resultType) {
   auto dataType = cast<ShapedType>(data.getType()),
@@ -143,7 +144,7 @@ FailureOr<Value> scatter::buildGather(Converter &b, const Access &access,
                                    : build(GatherElementsOp());
 }
 
-Value scatter::buildTranspose(Converter &b, Value source,
+Value foreign::buildTranspose(Converter &b, Value source,
                               ArrayRef<int64_t> order) {
   if (isIdentityPermutation(order))
     return source;
@@ -153,7 +154,7 @@ Value scatter::buildTranspose(Converter &b, Value source,
   return linalg::TransposeOp::create(b, source, init, order)->getResult(0);
 }
 
-Value scatter::buildBroadcast(Converter &b, Value source,
+Value foreign::buildBroadcast(Converter &b, Value source,
                               ArrayRef<OpFoldResult> sizes,
                               ArrayRef<int64_t> dims) {
   auto type = cast<RankedTensorType>(source.getType());
@@ -193,7 +194,7 @@ static SmallVector<ReassociationIndices> groupDims(int64_t rank,
   return groups;
 }
 
-Value scatter::removeUnitDims(Converter &b, Value source,
+Value foreign::removeUnitDims(Converter &b, Value source,
                               ArrayRef<int64_t> dims) {
   if (dims.empty())
     return source;
@@ -201,7 +202,7 @@ Value scatter::removeUnitDims(Converter &b, Value source,
   return tensor::CollapseShapeOp::create(b, source, groupDims(rank, dims));
 }
 
-Value scatter::insertUnitDims(Converter &b, Value source,
+Value foreign::insertUnitDims(Converter &b, Value source,
                               ArrayRef<int64_t> dims) {
   if (dims.empty())
     return source;

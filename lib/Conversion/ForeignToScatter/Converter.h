@@ -7,7 +7,7 @@
 #include "mlir/IR/PatternMatch.h"
 #include "scatter/IR/NamedOps.h"
 
-namespace mlir::scatter {
+namespace mlir::scatter::foreign {
 
 /// Builds the replacement of one op, just before that op.
 class Converter : public ImplicitLocOpBuilder {
@@ -91,6 +91,6 @@ Value buildBroadcast(Converter &b, Value source, ArrayRef<OpFoldResult> sizes,
 Value removeUnitDims(Converter &b, Value source, ArrayRef<int64_t> dims);
 Value insertUnitDims(Converter &b, Value source, ArrayRef<int64_t> dims);
 
-} // namespace mlir::scatter
+} // namespace mlir::scatter::foreign
 
 #endif // SCATTER_LIB_CONVERSION_FOREIGNTOSCATTER_CONVERTER_H

@@ -17,6 +17,7 @@ namespace mlir::scatter {
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::foreign;
 
 static constexpr StringLiteral kTensorScatter = "onnx.TensorScatter";
 
@@ -29,7 +30,7 @@ static std::optional<Form> getForm(StringRef name) {
       .Default(std::nullopt);
 }
 
-bool scatter::isOnnxScatterOrGather(StringRef name) {
+bool foreign::isOnnxScatterOrGather(StringRef name) {
   return getForm(name) || name == kTensorScatter;
 }
 
@@ -78,7 +79,7 @@ static FailureOr<Value> convertTensorScatter(Converter &b,
                    .getResult(0));
 }
 
-FailureOr<Value> scatter::convertOnnxNode(Converter &b, const OnnxNode &node) {
+FailureOr<Value> foreign::convertOnnxNode(Converter &b, const OnnxNode &node) {
   std::optional<Form> form = getForm(node.name);
   if (!form)
     return convertTensorScatter(b, node);

@@ -6,7 +6,7 @@
 
 #include "Converter.h"
 
-namespace mlir::scatter {
+namespace mlir::scatter::foreign {
 
 /// An ONNX node, whichever dialect carries it.
 struct OnnxNode {
@@ -23,6 +23,6 @@ bool isOnnxScatterOrGather(StringRef name);
 
 FailureOr<Value> convertOnnxNode(Converter &b, const OnnxNode &node);
 
-} // namespace mlir::scatter
+} // namespace mlir::scatter::foreign
 
 #endif // SCATTER_LIB_CONVERSION_FOREIGNTOSCATTER_ONNX_H

@@ -19,6 +19,7 @@ namespace mlir::scatter {
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::foreign;
 
 static constexpr StringLiteral kScatter = "stablehlo.scatter";
 static constexpr StringLiteral kGather = "stablehlo.gather";

@@ -14,6 +14,7 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::foreign;
 
 /// Each returns null if the op does not have the expected form.
 using TensorFn = Value (*)(Converter &, RankedTensorType);
@@ -245,16 +246,13 @@ static Replacements convertProducer(Converter &b) {
   return SmallVector<Value>{result};
 }
 
-void scatter::convertStableHloProducers(ValueRange values) {
+void foreign::convertStableHloProducers(ValueRange values) {
   llvm::SetVector<Operation *> producers;
-  auto addProducers = [&](ValueRange operands) {
-    for (Value operand : operands)
-      if (Operation *op = operand.getDefiningOp(); op && isConvertible(op))
-        producers.insert(op);
-  };
-  addProducers(values);
-  for (size_t next = 0; next < producers.size(); ++next)
-    addProducers(producers[next]->getOperands());
+  SmallVector<Value> worklist(values);
+  while (!worklist.empty())
+    if (Operation *op = worklist.pop_back_val().getDefiningOp();
+        op && isConvertible(op) && producers.insert(op))
+      llvm::append_range(worklist, op->getOperands());
   // One that is refused just stays, as the rest of the program does.
   for (Operation *producer : producers)
     tryReplace(producer, convertProducer);

@@ -7,12 +7,12 @@
 
 #include "mlir/IR/Operation.h"
 
-namespace mlir::scatter {
+namespace mlir::scatter::foreign {
 
 /// Converts the StableHLO ops that compute `values`, as far
 /// back as they are integer arithmetic or data movement on static shapes.
 void convertStableHloProducers(ValueRange values);
 
-} // namespace mlir::scatter
+} // namespace mlir::scatter::foreign
 
 #endif // SCATTER_LIB_CONVERSION_FOREIGNTOSCATTER_STABLEHLOPRODUCERS_H

@@ -15,6 +15,7 @@ namespace mlir::scatter {
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::foreign;
 
 /// The values keep each indexed dimension with a size of 1, or keep none.
 static WindowDims describe(RankedTensorType data, RankedTensorType indices,

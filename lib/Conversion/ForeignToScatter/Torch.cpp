@@ -18,6 +18,7 @@ namespace mlir::scatter {
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::foreign;
 
 namespace {
 /// What an operand of an aten op is for.

@@ -12,11 +12,12 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::foreign;
 
 static constexpr StringLiteral kToBuiltin = "torch_c.to_builtin_tensor";
 static constexpr StringLiteral kFromBuiltin = "torch_c.from_builtin_tensor";
 
-TensorType scatter::getBuiltinType(Type torchType) {
+TensorType foreign::getBuiltinType(Type torchType) {
   static const llvm::Regex pattern(
       R"(^!torch\.vtensor<(\*|\[([0-9?, ]*)\]), *)"
       R"((i1|[su]i(8|16|32|64)|bf16|f16|f32|f64|complex<f(32|64)>)>$)");
@@ -62,18 +63,18 @@ static Value unwrap(ImplicitLocOpBuilder &b, Value value, TensorType type) {
   return buildBridge(b, kToBuiltin, value, type);
 }
 
-LogicalResult scatter::refuseTorchType(Converter &b, Type torchType) {
+LogicalResult foreign::refuseTorchType(Converter &b, Type torchType) {
   return b.refuse(print(torchType) +
                   " is not a value tensor of a supported element type");
 }
 
-FailureOr<Value> scatter::toBuiltinTensor(Converter &b, Value torchTensor) {
+FailureOr<Value> foreign::toBuiltinTensor(Converter &b, Value torchTensor) {
   if (TensorType type = getBuiltinType(torchTensor.getType()))
     return unwrap(b, torchTensor, type);
   return refuseTorchType(b, torchTensor.getType());
 }
 
-Value scatter::fromBuiltinTensor(Converter &b, Value tensor, Type torchType) {
+Value foreign::fromBuiltinTensor(Converter &b, Value tensor, Type torchType) {
   TensorType type = getBuiltinType(torchType);
   if (tensor.getType() != type)
     tensor = tensor::CastOp::create(b, type, tensor);
@@ -109,7 +110,7 @@ static void convertSignature(func::FuncOp function) {
                                      terminator->getOperandTypes()));
 }
 
-void scatter::convertTorchSignatures(Operation *root) {
+void foreign::convertTorchSignatures(Operation *root) {
   llvm::StringSet<> referenced;
   root->walk([&](Operation *op) {
     op->getAttrDictionary().walk([&](SymbolRefAttr symbol) {
@@ -124,7 +125,7 @@ void scatter::convertTorchSignatures(Operation *root) {
   });
 }
 
-void scatter::removeUnusedTorchOps(Operation *root) {
+void foreign::removeUnusedTorchOps(Operation *root) {
   SmallVector<Operation *> ops = findOps(root, [](StringRef name) {
     return name.starts_with("torch.constant.") || name == kFromBuiltin ||
            name == "torch.prim.ListConstruct";

@@ -6,7 +6,7 @@
 
 #include "Converter.h"
 
-namespace mlir::scatter {
+namespace mlir::scatter::foreign {
 
 /// The builtin form of a `!torch.vtensor` with a known element type, or null.
 TensorType getBuiltinType(Type torchType);
@@ -27,6 +27,6 @@ void convertTorchSignatures(Operation *root);
 /// Removes the constants, lists and casts below `root` that nothing uses.
 void removeUnusedTorchOps(Operation *root);
 
-} // namespace mlir::scatter
+} // namespace mlir::scatter::foreign
 
 #endif // SCATTER_LIB_CONVERSION_FOREIGNTOSCATTER_TORCHTYPES_H

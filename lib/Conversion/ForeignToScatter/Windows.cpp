@@ -16,6 +16,7 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
+using namespace mlir::scatter::foreign;
 
 using Dims = SmallVector<int64_t>;
 
@@ -268,7 +269,7 @@ static Value buildIndices(Converter &b, const WindowDims &dims,
                         join(layout.indicesOrder, dims.indexVectorDim));
 }
 
-FailureOr<Value> scatter::buildWindowScatter(Converter &b,
+FailureOr<Value> foreign::buildWindowScatter(Converter &b,
                                              const WindowDims &dims,
                                              Access access, Value data,
                                              Value indices, Value updates,
@@ -301,7 +302,7 @@ FailureOr<Value> scatter::buildWindowScatter(Converter &b,
                         invertPermutationVector(layout->dataOrder));
 }
 
-FailureOr<Value> scatter::buildWindowGather(Converter &b,
+FailureOr<Value> foreign::buildWindowGather(Converter &b,
                                             const WindowDims &dims,
                                             Bounds bounds, Value data,
                                             Value indices,

@@ -6,7 +6,7 @@
 
 #include "Converter.h"
 
-namespace mlir::scatter {
+namespace mlir::scatter::foreign {
 
 /// XLA's dimension numbers, which also describe `tensor.scatter` and
 /// `tensor.gather`. The *values* are the updates or the gathered result.
@@ -38,6 +38,6 @@ FailureOr<Value> buildWindowGather(Converter &b, const WindowDims &dims,
                                    Bounds bounds, Value data, Value indices,
                                    ArrayRef<int64_t> sliceSizes);
 
-} // namespace mlir::scatter
+} // namespace mlir::scatter::foreign
 
 #endif // SCATTER_LIB_CONVERSION_FOREIGNTOSCATTER_WINDOWS_H
