@@ -8,7 +8,8 @@ import numpy as np
 
 import mlir_scatter as ms
 
-CPU_TARGETS = ["reference", "loops", "linalg", "cpu"]
+# Those that need no GPU.
+TARGETS = ["reference", "loops", "linalg", "cpu", "gpu-sim"]
 ERRORS = (IndexError, ZeroDivisionError, ValueError, TypeError, MemoryError)
 
 ELEMENT_TYPES = {

@@ -52,7 +52,7 @@ def verify_mlir(text):
                 r"value '(%\w+)' expects different type.*?'(.+?)' vs 'none'", str(error)
             )
             defined = " ".join(
-                re.findall(r"^[^=\n]*=(?= *\"?\w+\.)|\([%\w, ]*\) (?:to|into)", text, re.M)
+                re.findall(r"^[^=\n]*=(?= *\"?\w+\.)|(?<!to )\([%\w, ]*\) (?:to|into)", text, re.M)
             )
             unknown = set(re.findall(r"%\w+", text)) - set(re.findall(r"%\w+", defined)) - set(free)
             if not wrong and not unknown:

@@ -6,7 +6,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from differential import CPU_TARGETS, assert_same_bits
+from differential import TARGETS, assert_same_bits
 
 import mlir_scatter as ms
 
@@ -36,7 +36,7 @@ def check(case, target, in_place):
     assert_same_bits(data, to_array(case.get("expected" if in_place else "data", case["data"])))
 
 
-@pytest.mark.parametrize("target", CPU_TARGETS)
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_case(case, target):
     check(case, target, in_place=False)

@@ -5,12 +5,12 @@ These also hold the reference evaluator to account, which the property tests can
 
 import numpy as np
 import pytest
-from differential import CPU_TARGETS, assert_same_bits, tensor_type
+from differential import TARGETS, assert_same_bits, tensor_type
 from ml_dtypes import bfloat16
 
 import mlir_scatter as ms
 
-pytestmark = pytest.mark.parametrize("target", CPU_TARGETS)
+pytestmark = pytest.mark.parametrize("target", TARGETS)
 NAN = float("nan")
 
 

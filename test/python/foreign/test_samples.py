@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from differential import CPU_TARGETS, assert_same_bits, tensor_type
+from differential import TARGETS, assert_same_bits, tensor_type
 
 import mlir_scatter as ms
 
@@ -26,7 +26,7 @@ def test_sample(path, target):
         assert_same_bits(ms.compile(converted.text, target=target)(*inputs), arrays["out:0"])
 
 
-@pytest.mark.parametrize("target", CPU_TARGETS)
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(("dims", "keeps_dims"), [([1], True), ([0, 2], False), ([0, 2], True)])
 def test_tensor_gather_and_scatter(dims, keeps_dims, target):
     data = np.arange(60, dtype=np.float32).reshape(3, 4, 5)

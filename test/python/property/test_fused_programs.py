@@ -125,8 +125,10 @@ def draw_graph(rng, nodes, edges, width, stray):
 def test_cpu_matches_reference(seed):
     rng = np.random.default_rng(seed)
     text = str(Program(rng))
-    reference, cpu = (ms.compile(text, target=target) for target in ("reference", "cpu"))
-    sizes = [(3, 0, 2, False), (5, 9, 3, False), (5, 9, 3, True), (700, 5000, 19, seed % 4 == 0)]
+    reference = ms.compile(text, target="reference")
+    width = [{}, {"vector_bits": 128}, {}, {"vector_bits": 256}][seed % 4]
+    cpu = ms.compile(text, **width)
+    sizes = [(3, 0, 2, False), (5, 9, 3, False), (5, 9, 3, True), (700, 5000, 19, seed % 5 == 0)]
     for size in sizes:
         arrays = draw_graph(rng, *size)
         expected = outcome(reference, *arrays)
