@@ -16,8 +16,9 @@
 using namespace mlir;
 using namespace mlir::scatter;
 
-/// A constant is spelled out in the object file, even if it is a splat.
-constexpr int64_t kMaxConstantElements = int64_t{1} << 31;
+/// A splat is spelled out in the object file, so a short text could use up the
+/// machine's memory.
+constexpr int64_t kMaxSplatElements = int64_t{1} << 26;
 
 static InFlightDiagnostic emitUsageError(ModuleOp module) {
   return emitError(UnknownLoc::get(module.getContext()));
@@ -27,8 +28,8 @@ static InFlightDiagnostic emitUsageError(ModuleOp module) {
 static LogicalResult checkLowered(ModuleOp module) {
   WalkResult result = module.walk<WalkOrder::PreOrder>([](Operation *op) {
     if (auto global = dyn_cast<LLVM::GlobalOp>(op)) {
-      auto value = dyn_cast_or_null<ElementsAttr>(global.getValueOrNull());
-      if (value && value.getNumElements() > kMaxConstantElements)
+      auto value = dyn_cast_or_null<SplatElementsAttr>(global.getValueOrNull());
+      if (value && value.getNumElements() > kMaxSplatElements)
         return WalkResult(emitError(op->getLoc())
                           << "cannot allocate a constant of "
                           << value.getNumElements() << " elements");
