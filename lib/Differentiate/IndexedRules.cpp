@@ -63,7 +63,7 @@ private:
   Value getUpdates();
   Value getFactors();
   Value toUpdatesShape(Value values);
-  Value keepWinners(MapInput winners);
+  Value keepWinners(const MapInput &winners);
 
   GradientBuilder &b;
   ScatterOpInterface op;
@@ -121,7 +121,7 @@ Value ScatterRule::getFactors() {
 }
 
 /// The cotangent for each update whose position is its entry of `winners`.
-Value ScatterRule::keepWinners(MapInput winners) {
+Value ScatterRule::keepWinners(const MapInput &winners) {
   return b.map(
       {access.gather(g), winners, access.overValues(access.getPositions())},
       [&](ValueRange x) { return b.mask(b.equal(x[1], x[2]), x[0]); });

@@ -1,4 +1,5 @@
 add_scatter_library(ScatterViews
+  FoldBroadcasts.cpp
   LowerViews.cpp
   Passes.cpp
 

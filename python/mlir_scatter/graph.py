@@ -21,6 +21,7 @@ _MAX_PLAN_LENGTH = 2**31 - 2
 class Plan:
     """Indices, checked and sorted once by ``plan``. Its arrays are its own, and read-only.
 
+    Kernels trust it, so make one only with ``plan``.
     The positions whose index is ``k`` are ``order[starts[k] : starts[k + 1]]``, ascending.
     """
 
@@ -58,7 +59,7 @@ def plan(indices: Any, size: int | None = None) -> Plan:
     count = _size(size, indices, "cpu")
     if max((count, *indices.shape)) > _MAX_PLAN_LENGTH:
         raise ValueError(f"a plan holds at most {_MAX_PLAN_LENGTH} indices and as many rows")
-    copy, starts, order = _PLAN("cpu", None, indices, count)
+    copy, starts, order = (array.view() for array in _PLAN("cpu", None, indices, count))
     for array in (copy, starts, order):
         array.flags.writeable = False
     return Plan(copy, starts, order, count)

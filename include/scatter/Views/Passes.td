@@ -20,4 +20,17 @@ def ScatterLowerViews : Pass<"scatter-lower-views"> {
   ];
 }
 
+def ScatterFoldBroadcasts : Pass<"scatter-fold-broadcasts"> {
+  let summary = "Let kernels see that a dimension of stride 0 does not vary";
+  let description = [{
+    A `scatter.generic` reads position 0 of such a dimension, and a
+    `scatter.check` tests only that position. An element-wise scatter whose index
+    is broadcast along a row then has one key for the row, and takes the same
+    kernel as `scatter.rows`. Run it after bufferization.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect"
+  ];
+}
+
 #endif // SCATTER_VIEWS_PASSES_TD

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.dlpack import from_dlpack
 
 from .. import graph
+from .._arrays import Array
 from .._graph_text import propagate_text, softmax_text
 from ._autograd import pad, pull_back, record
 from ._bridge import to_array, to_tensor, type_of
@@ -83,10 +83,15 @@ softmax.register_autograd(
 )
 
 
-def _share(plan: graph.Plan) -> tuple[Tensor, Tensor, Tensor]:
-    """The arrays of a plan, with no copy. torch has no read-only tensors, but nothing writes."""
-    indices, starts, order = map(from_dlpack, (plan.indices, plan.starts, plan.order))
-    return indices, starts, order
+def _share(array: Array) -> Tensor:
+    """An array of a plan, with no copy. torch has no read-only tensors, but nothing writes."""
+    if not torch.compiler.is_compiling():
+        array = array.view()
+        try:
+            array.flags.writeable = True
+        except ValueError:  # It was unpickled onto immutable bytes.
+            array = array.copy()
+    return torch.from_numpy(array)
 
 
 def _size(indices: Tensor | graph.Plan, size: int | None) -> int:
@@ -112,10 +117,10 @@ def propagate(
     The backward pass is fused too.
     """
     size = _size(targets, size)
-    indices, starts, order = (
-        _share(targets) if isinstance(targets, graph.Plan) else (targets, None, None)
-    )
-    result: Tensor = _propagate(features, sources, indices, weights, starts, order, reduction, size)
+    starts = order = None
+    if isinstance(targets, graph.Plan):
+        targets, starts, order = map(_share, (targets.indices, targets.starts, targets.order))
+    result: Tensor = _propagate(features, sources, targets, weights, starts, order, reduction, size)
     return result
 
 
@@ -123,6 +128,6 @@ def scatter_softmax(
     values: Tensor, indices: Tensor | graph.Plan, size: int | None = None
 ) -> Tensor:
     """``mlir_scatter.scatter_softmax``, with gradients."""
-    groups = _share(indices)[0] if isinstance(indices, graph.Plan) else indices
+    groups = _share(indices.indices) if isinstance(indices, graph.Plan) else indices
     result: Tensor = softmax(values, groups, _size(indices, size), True)
     return result

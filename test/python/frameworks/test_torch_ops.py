@@ -44,6 +44,8 @@ def test_propagate_takes_a_plan():
     inputs = [randn(4, 3), randn(7)]
     torch.testing.assert_close(fused(*inputs), unfused(*inputs, "sum"))
     assert torch.autograd.gradcheck(fused, inputs)
+    compiled = torch.compile(fused, backend="aot_eager", fullgraph=True)
+    torch.testing.assert_close(compiled(*inputs), fused(*inputs))
 
 
 def test_softmax():

@@ -201,3 +201,16 @@ def test_broadcast_view_is_no_destination():
     flat = ms.view(np.lib.stride_tricks.as_strided(np.zeros(1), (2, 3), (0, 0)), -1)
     with pytest.raises(ValueError, match="overlap"):
         ms.scatter_rows(flat, [4], [7.0], out=flat)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_broadcast_index_gives_the_rows_result_and_its_own_error(in_place):
+    random = np.random.default_rng(0)
+    rows, updates = random.integers(50, size=3000), random.normal(size=(3000, 20))
+    spread, data = np.broadcast_to(rows[:, None], updates.shape), np.zeros((50, 20))
+    expected = ms.scatter_rows(data, rows, updates, reduction="add", target="reference")
+    options = {"reduction": "add", "out": data if in_place else None}
+    np.testing.assert_array_equal(ms.scatter_elements(data, spread, updates, **options), expected)
+    rows[7] = 50
+    with pytest.raises(IndexError, match=r"index 50 at position \[7, 0\]"):
+        ms.scatter_elements(data, spread, updates, **options)

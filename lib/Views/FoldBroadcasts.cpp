@@ -1,0 +1,75 @@
+//===- FoldBroadcasts.cpp - Dimensions of stride 0 in kernels -------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "scatter/IR/KernelOps.h"
+#include "scatter/IR/NamedOps.h"
+#include "scatter/Views/Passes.h"
+
+namespace mlir::scatter {
+#define GEN_PASS_DEF_SCATTERFOLDBROADCASTS
+#include "scatter/Views/Passes.h.inc"
+} // namespace mlir::scatter
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+static SmallVector<unsigned> getBroadcastDims(Value buffer) {
+  auto type = dyn_cast<MemRefType>(buffer.getType());
+  SmallVector<int64_t> strides;
+  int64_t offset = 0;
+  if (!type || failed(type.getStridesAndOffset(strides, offset)))
+    return {};
+  return llvm::filter_to_vector(llvm::seq<unsigned>(strides.size()),
+                                [&](unsigned dim) { return !strides[dim]; });
+}
+
+static void foldReads(GenericOp op) {
+  Value zero;
+  op.walk([&](memref::LoadOp load) {
+    if (load.getMemRef() == op.getDest())
+      return;
+    for (unsigned dim : getBroadcastDims(load.getMemRef())) {
+      if (!zero) {
+        OpBuilder builder(op);
+        zero = arith::ConstantIndexOp::create(builder, op.getLoc(), 0);
+      }
+      load.getIndicesMutable()[dim].set(zero);
+    }
+  });
+}
+
+/// The first bad index is at position 0 of every broadcast dimension, so the
+/// error keeps its text.
+static void narrowCheck(CheckOp op) {
+  Value indices = op.getIndices();
+  SmallVector<unsigned> dims = getBroadcastDims(indices);
+  if (op.getTuples())
+    llvm::erase(dims, op.getIndices().getType().getRank() - 1);
+  if (dims.empty())
+    return;
+
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  SmallVector<OpFoldResult> sizes =
+      memref::getMixedSizes(b, op.getLoc(), indices);
+  Value one = arith::ConstantIndexOp::create(b, 1);
+  for (unsigned dim : dims)
+    sizes[dim] = getAsOpFoldResult(b.createOrFold<arith::MinUIOp>(
+        getValueOrCreateConstantIndexOp(b, op.getLoc(), sizes[dim]), one));
+  SmallVector<OpFoldResult> offsets(sizes.size(), b.getIndexAttr(0)),
+      steps(sizes.size(), b.getIndexAttr(1));
+  op.getIndicesMutable().assign(
+      memref::SubViewOp::create(b, indices, offsets, sizes, steps));
+}
+
+namespace {
+struct FoldBroadcasts
+    : scatter::impl::ScatterFoldBroadcastsBase<FoldBroadcasts> {
+  void runOnOperation() override {
+    getOperation()->walk(foldReads);
+    getOperation()->walk(narrowCheck);
+  }
+};
+} // namespace
