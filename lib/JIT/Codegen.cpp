@@ -23,7 +23,8 @@ using namespace mlir::scatter;
 /// hoists addresses, in a fraction of the time of `-O2`.
 constexpr StringLiteral kCleanupPipeline =
     "always-inline,globaldce,"
-    "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "function(lower-expect,sroa,early-cse,simplifycfg,"
+    "instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg,adce)";
 
 static std::string getHostFeatures() {
