@@ -36,3 +36,11 @@
 // CHECK-NEXT:   %[[INDEX:.+]] = tensor.extract %arg2[%[[E]]]
 // CHECK-NEXT:   %[[ROW:.+]] = scatter.key %[[INDEX]] in %arg3 wrap clamp : i32
 // CHECK:        scatter.yield %{{.+}} at [%[[ROW]]] : f32
+
+// CHECK-LABEL: @views
+// CHECK-NEXT: scatter.view %arg0 as [%arg1, -1, 2] :
+// CHECK-NEXT: scatter.view_as %arg0, %arg2 :
+// CHECK-NEXT: %[[COLUMNS:.+]] = scatter.transpose %arg0 by [1, 0] :
+// CHECK-NEXT: scatter.reshape %[[COLUMNS]] as [-1] :
+// CHECK-NEXT: scatter.contiguous %[[COLUMNS]] :
+// CHECK-NEXT: scatter.is_contiguous %[[COLUMNS]] :

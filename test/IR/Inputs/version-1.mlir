@@ -42,3 +42,13 @@ func.func @kernels(%d: tensor<?xf32>, %u: tensor<?xf32>, %r: tensor<?xi32>, %n: 
   }
   return %0, %planned : tensor<?xf32>, tensor<?xi32>
 }
+
+func.func @views(%base: memref<3x4xf32>, %n: index, %other: tensor<12xi64>) -> i1 {
+  %0 = scatter.view %base as [%n, -1, 2] : memref<3x4xf32> to memref<?x?x2xf32>
+  %1 = scatter.view_as %base, %other : memref<3x4xf32>, tensor<12xi64> to memref<12xf32>
+  %2 = scatter.transpose %base by [1, 0] : memref<3x4xf32> to memref<4x3xf32, strided<[1, 4]>>
+  %3 = scatter.reshape %2 as [-1] : memref<4x3xf32, strided<[1, 4]>> to memref<12xf32>
+  %4 = scatter.contiguous %2 : memref<4x3xf32, strided<[1, 4]>> to memref<4x3xf32>
+  %5 = scatter.is_contiguous %2 : memref<4x3xf32, strided<[1, 4]>>
+  return %5 : i1
+}
