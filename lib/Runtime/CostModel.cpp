@@ -35,6 +35,13 @@ public:
 private:
   bool isKeyDim(int64_t dim) const { return (w.keyDims >> dim) & 1; }
   bool has(Schedule schedule) const { return (w.available >> schedule) & 1; }
+  /// Whether the updates leave most cache lines of the destination alone.
+  bool isSparse() const {
+    int64_t runs = w.hasBatchLoops ? w.points
+                                   : w.points * w.elementBytes /
+                                         std::max<int64_t>(runBytes, 1);
+    return 2 * runs * std::max(runBytes, kLineBytes) < destBytes;
+  }
   bool looksSorted() const;
   int64_t pickSplitDim() const;
   int64_t countSamplesBelow(int64_t cut) const;
@@ -68,7 +75,8 @@ Chooser::Chooser(const Workload &workload, const Machine &machine)
 
   int64_t written =
       w.writesAll ? destBytes : std::min(destBytes, w.points * w.elementBytes);
-  choice.stream = written >= machine.sharedCacheBytes / 4;
+  choice.stream =
+      written >= machine.sharedCacheBytes / (w.hasBatchLoops ? 4 : 2);
   choice.ahead = std::clamp<int64_t>(
       kPrefetchBytes / std::max(runBytes, kLineBytes), 4, kMaxPrefetchDistance);
 }
@@ -114,15 +122,20 @@ void Chooser::planSplit() {
   bool cutsColumns = dim > firstKeyDim;
   int64_t unit = ceilDiv(kLineBytes, std::max<int64_t>(stepBytes, 1));
   int64_t block = ceilDiv(size, threads * (cutsColumns ? 1 : kTasksPerThread));
-  if (w.updates > 0 && (w.writesAll || cutsColumns))
+  // A sparse scatter does better to stream out a large block, and then patch
+  // it.
+  bool patches = choice.stream && isSparse() && !cutsColumns;
+  if (w.updates > 0 && (w.writesAll || cutsColumns) && !patches)
     block = std::min(block, machine.coreCacheBytes / (cutsColumns ? 2 : 64) /
                                 sliceBytes);
   choice.block =
       std::min(size, ceilDiv(std::max<int64_t>(block, 1), unit) * unit);
   choice.tasks = std::min(ceilDiv(size, choice.block),
                           threads == 1 ? 1 : threads * kTasksPerThread);
-  choice.stage = w.keyDims && w.writesAll && (cutsColumns || choice.stream) &&
+  choice.stage = w.keyDims && w.writesAll && !patches &&
+                 (cutsColumns || choice.stream) &&
                  choice.block * sliceBytes <= machine.coreCacheBytes;
+  choice.stream = choice.stream && (choice.stage || patches || w.updates == 0);
 }
 
 int64_t Chooser::countSamplesBelow(int64_t cut) const {
@@ -173,6 +186,7 @@ Choice Chooser::take(int64_t schedule, const char *reason) {
     break;
   case Ownership:
     choice.tasks = std::min(threads, kMaxOwners);
+    choice.stream = choice.stream && isSparse();
     balanceOwners();
     break;
   case Segments:
@@ -186,6 +200,7 @@ Choice Chooser::take(int64_t schedule, const char *reason) {
         std::min(threads, std::max<int64_t>(w.outerUpdates, 1)));
     break;
   default:
+    choice.stream = false;
     break;
   }
   return choice;
@@ -209,7 +224,11 @@ Choice Chooser::run() {
     return take(Split, "slices of the destination are independent");
   if (has(Segments) && w.hasPlan)
     return take(Segments, "the indices come with a plan");
-  if (has(Privatized) && fitsCache &&
+  // Beyond the first cache, a few owners gain more by prefetching their rows.
+  bool ownersWin = has(Ownership) && threads <= kMaxOwners / 2 &&
+                   runBytes > w.elementBytes &&
+                   destBytes > machine.coreCacheBytes / 16;
+  if (has(Privatized) && fitsCache && !ownersWin &&
       2 * threads * destBytes <= w.points * w.elementBytes &&
       w.outerUpdates >= threads)
     return take(Privatized, "the order is free and the bins are few");

@@ -1,4 +1,5 @@
 add_scatter_library(ScatterToVector
+  Contiguity.cpp
   Dispatch.cpp
   Groups.cpp
   Kernel.cpp

@@ -3,10 +3,10 @@
 
 #include "Kernel.h"
 
+#include "Contiguity.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scatter/Conversion/Common/Combine.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -66,6 +66,27 @@ Box Kernel::getLoopBox(const Box &box) const {
       loops[loop] = {range.begin, Value(range.end) == size
                                       ? loops[loop].end
                                       : range.end.min(loopSizes[loop])};
+  return loops;
+}
+
+Box Kernel::getRowBox(bool withMaps) const {
+  Box loops = getLoopBox(getDestBox());
+  auto dims = llvm::to_vector(
+      llvm::seq<unsigned>(roles.keyDims.back() + 1, destSizes.size()));
+  SmallVector<unsigned> rowLoops(
+      ArrayRef(roles.rowLoops).take_back(dims.size()));
+  Contiguity contiguity(pick(loopSizes, rowLoops));
+  contiguity.add(dest);
+  contiguity.add(e, scatter, rowLoops, buffers);
+  for (GenericOp map : {prologue, epilogue})
+    if (map && withMaps)
+      contiguity.add(e, map, dims, buffers);
+
+  Box row =
+      llvm::map_to_vector(rowLoops, [&](unsigned loop) { return loops[loop]; });
+  contiguity.merge(e, row);
+  for (auto [loop, range] : llvm::zip_equal(rowLoops, row))
+    loops[loop] = range;
   return loops;
 }
 
@@ -173,20 +194,17 @@ Value Kernel::combine(Value old, Value update) const {
                      e.broadcastLike(update, old.getType()));
 }
 
-void Kernel::specializeWidth(function_ref<void()> body) {
-  if (innerLanes == 1 || getConstantIntValue(loopSizes[*innerLoop]))
-    return body();
+void Kernel::specializeWidth(const Box &loops,
+                             function_ref<void(const Box &)> body) const {
+  if (innerLanes == 1 || getConstantIntValue(loops[*innerLoop].end))
+    return body(loops);
   // Below a vector, a mask would drag in the next row's cache line. At a few
   // vectors, loop control costs as much as the arithmetic.
-  Val width = e(loopSizes[*innerLoop]);
-  auto withWidth = [&](int64_t known) {
-    return [&, known] {
-      llvm::SaveAndRestore<Value> constant(loopSizes[*innerLoop],
-                                           e.index(known));
-      body();
-    };
+  auto tryWidth = [&](int64_t width, function_ref<void()> otherwise) {
+    Box known = loops;
+    known[*innerLoop].end = e.index(width);
+    e.when(loops[*innerLoop].end.eq(width), [&] { body(known); }, otherwise);
   };
-  e.when(width.eq(innerLanes / 2), withWidth(innerLanes / 2), [&] {
-    e.when(width.eq(4 * innerLanes), withWidth(4 * innerLanes), body);
-  });
+  tryWidth(innerLanes / 2,
+           [&] { tryWidth(4 * innerLanes, [&] { body(loops); }); });
 }

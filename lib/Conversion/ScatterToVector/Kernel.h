@@ -39,6 +39,10 @@ public:
   /// The ranges of the scatter's loops that write into `box`.
   Box getLoopBox(const Box &box) const;
 
+  /// The ranges of the scatter's loops over a whole row, with contiguous loops
+  /// merged. `withMaps` if the prologue and the epilogue run in the same loops.
+  Box getRowBox(bool withMaps) const;
+
   /// The number of updates, and of rows that keys can name.
   Val getUpdateCount() const;
   Val getKeyCount() const;
@@ -57,12 +61,14 @@ public:
   void storeFlatKeys(Interval updates, Value keys, Value firstSlot) const;
 
   Value combine(Value old, Value update) const;
-  /// Runs `body` once for each row width that has code of its own, and once for
-  /// any width, under the run-time test that picks among them.
-  void specializeWidth(function_ref<void()> body);
+  /// Runs `body` on `loops` once for each row width that has code of its own,
+  /// and once for any width, under the run-time test that picks among them.
+  void specializeWidth(const Box &loops,
+                       function_ref<void(const Box &)> body) const;
   /// Whether a whole vector of the destination is a register wide.
   bool canStream(int64_t lanes) const {
-    return lanes * dest.elementBytes * 8 >= std::min<int64_t>(vectorBits, 256);
+    return lanes > 1 &&
+           lanes * dest.elementBytes * 8 >= std::min<int64_t>(vectorBits, 256);
   }
   /// The lanes with which `map` can run along the last dimension.
   int64_t getMapLanes(GenericOp map) const;

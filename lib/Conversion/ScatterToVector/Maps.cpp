@@ -1,6 +1,7 @@
 //===- Maps.cpp - Loop nests of maps --------------------------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
+#include "Contiguity.h"
 #include "Nests.h"
 
 using namespace mlir;
@@ -38,119 +39,122 @@ void cpu::forEachInBox(Emitter &e, const Box &box, int64_t lanes,
   });
 }
 
-/// Adds the buffers that `map` reads at its own position. Fails if it uses its
-/// position for anything else.
-static LogicalResult collectAlignedReads(Kernel &k, GenericOp map,
-                                         SmallVectorImpl<FlatBuffer> &buffers) {
-  for (BlockArgument loop : map.getBody()->getArguments())
-    for (Operation *user : loop.getUsers()) {
-      auto load = dyn_cast<memref::LoadOp>(user);
-      if (!load || !k.buffers.contains(load.getMemRef()) ||
-          !llvm::equal(load.getIndices(), map.getBody()->getArguments()))
-        return failure();
-      if (loop.getArgNumber() == 0)
-        buffers.push_back(k.buffers.at(load.getMemRef()));
-    }
-  return success();
-}
+namespace {
+/// Writes a map into `target`. `source`, if given, holds what the map reads
+/// from the destination; with no map, it is copied.
+class MapWriter {
+public:
+  MapWriter(Kernel &k, GenericOp map, const FlatBuffer &target,
+            const FlatBuffer *source)
+      : k(k), e(k.e), map(map), target(target), source(source),
+        lanes(k.getMapLanes(map)) {}
 
-/// Folds outer dimensions of `box` into the last for as long as every buffer is
-/// contiguous across them, so that narrow rows still fill whole vectors.
-static Box mergeContiguousDims(Kernel &k, Box box,
-                               ArrayRef<FlatBuffer> buffers) {
-  Emitter &e = k.e;
-  Interval &run = box.back();
-  Val merges = e.boolean(true), span = e(k.destSizes.back());
-  for (size_t dim : llvm::reverse(llvm::seq(box.size() - 1))) {
-    merges = merges & run.begin.eq(0) & run.end.eq(span);
-    for (const FlatBuffer &buffer : buffers)
-      merges = merges & (span * buffer.strides.back()).eq(buffer.strides[dim]);
-    run = {merges.select(box[dim].begin * span, run.begin),
-           merges.select(box[dim].end * span, run.end)};
-    box[dim] = {merges.select(0, box[dim].begin),
-                merges.select(1, box[dim].end)};
-    span = span * k.destSizes[dim];
-  }
-  return box;
-}
+  void emit(Box box, Value stream);
 
-/// Writes `map` over `box` into `target`. `source`, if given, holds what the
-/// map reads from the destination; with no map, it is copied.
-static void emitMap(Kernel &k, GenericOp map, Box box, const FlatBuffer &target,
-                    const FlatBuffer *source, Value stream) {
-  Emitter &e = k.e;
-  SmallVector<FlatBuffer> buffers = {target};
-  if (source)
-    buffers.push_back(*source);
-  if (box.size() > 1 &&
-      (!map || succeeded(collectAlignedReads(k, map, buffers))))
-    box = mergeContiguousDims(k, box, buffers);
-  int64_t lanes = k.getMapLanes(map);
+private:
+  void write(const Point &row, Value at, Lanes active, bool streams = false);
+  void writeRun(const Point &row, Interval run, Value stream);
+  void writeBox(const Box &box, Interval run, Value stream);
 
+  Kernel &k;
+  Emitter &e;
+  GenericOp map;
+  const FlatBuffer &target;
+  const FlatBuffer *source;
+  int64_t lanes;
+  /// The position in all but the last dimension.
   SmallVector<Value> outer;
-  auto write = [&](const Point &row, Value at, Lanes active, Value streams) {
-    SmallVector<Value> position = outer;
-    if (at)
-      position.push_back(at);
-    Value value;
+};
+} // namespace
+
+void MapWriter::write(const Point &row, Value at, Lanes active, bool streams) {
+  SmallVector<Value> position = outer;
+  if (at)
+    position.push_back(at);
+  Value value;
+  if (source)
+    value = source->load(e, source->getIndex(e, position), active);
+  if (map) {
+    Point point = at ? row.with(outer.size(), at, active) : row;
     if (source)
-      value = source->load(e, source->getIndex(e, position), active);
-    if (map) {
-      Point point = at ? row.with(outer.size(), at, active) : row;
-      if (source)
-        point.replaceLoads(map.getDest(), value);
-      value = point.getUpdate();
-    }
-    target.store(e, value, target.getIndex(e, position), active, streams);
+      point.replaceLoads(map.getDest(), value);
+    value = point.getUpdate();
+  }
+  target.store(e, value, target.getIndex(e, position), active,
+               e.boolean(streams));
+}
+
+void MapWriter::writeRun(const Point &row, Interval run, Value stream) {
+  auto writeCached = [&](Interval part) {
+    forEachVector(e, part, lanes,
+                  [&](Val at, Lanes active) { write(row, at, active); });
   };
+  if (!stream || !k.canStream(lanes))
+    return writeCached(run);
+
+  // The whole lines in the middle stream, and the two ends share one loop.
+  SmallVector<Value> first = outer;
+  first.push_back(run.begin);
+  int64_t line = kCacheLineBytes / target.elementBytes;
+  Val begin = run.begin + target.getMisalignment(e, target.getIndex(e, first));
+  Val length = (run.end - begin) & -line;
+  Val streams = (length >= kMinStreamedLines * line) & stream;
+  begin = streams.select(begin, run.end);
+  Val end = streams.select(begin + length, run.end);
+  e.loop(begin, end, lanes,
+         [&](Val at) { write(row, at, {lanes}, /*streams=*/true); });
+  e.loop(0, streams.select(e.index(2), 1), [&](Val side) {
+    writeCached(
+        {side.eq(0).select(run.begin, end), side.eq(0).select(begin, run.end)});
+  });
+}
+
+void MapWriter::writeBox(const Box &box, Interval run, Value stream) {
+  forEachRun(e, box, outer, [&] {
+    Point row = k.getOrigin(map);
+    if (map) {
+      for (auto [loop, at] : llvm::enumerate(outer))
+        row = row.with(loop, at);
+      row.hoist(map.getYield().getValue());
+    }
+    writeRun(row, run, stream);
+  });
+}
+
+void MapWriter::emit(Box box, Value stream) {
   if (box.empty())
-    return write(k.getOrigin(map), nullptr, {}, nullptr);
+    return write(k.getOrigin(map), nullptr, {});
+  Contiguity contiguity(k.destSizes);
+  contiguity.add(target);
+  if (source)
+    contiguity.add(*source);
+  if (map)
+    contiguity.add(e, map, llvm::to_vector(llvm::seq(map.getNumLoops())),
+                   k.buffers);
+  contiguity.merge(e, box);
 
   Interval run = box.back();
-  e.when(run.begin < run.end, [&] {
-    forEachRun(e, box, outer, [&] {
-      Point row = k.getOrigin(map);
-      if (map) {
-        for (auto [loop, at] : llvm::enumerate(outer))
-          row = row.with(loop, at);
-        row.hoist(map.getYield().getValue());
-      }
-      if (stream && k.canStream(lanes) && lanes > 1) {
-        // Streams the whole lines in the middle; the ends share the loop below.
-        SmallVector<Value> first = outer;
-        first.push_back(run.begin);
-        int64_t line = kCacheLineBytes / target.elementBytes;
-        Val begin =
-            run.begin + target.getMisalignment(e, target.getIndex(e, first));
-        Val length = (run.end - begin) & -line;
-        Val streams = (length >= kMinStreamedLines * line) & stream;
-        begin = streams.select(begin, run.end);
-        Val end = streams.select(begin + length, run.end);
-        e.loop(begin, end, lanes,
-               [&](Val at) { write(row, at, {lanes}, e.boolean(true)); });
-        return e.loop(0, streams.select(e.index(2), 1), [&](Val side) {
-          Interval part = {side.eq(0).select(run.begin, end),
-                           side.eq(0).select(begin, run.end)};
-          forEachVector(e, part, lanes, [&](Val at, Lanes active) {
-            write(row, at, active, nullptr);
-          });
-        });
-      }
-      forEachVector(e, run, lanes, [&](Val at, Lanes active) {
-        write(row, at, active, nullptr);
-      });
-    });
-  });
+  auto writeAny = [&] {
+    e.when(run.begin < run.end, [&] { writeBox(box, run, stream); });
+  };
+  // Rows that are gathered do not merge, so narrow ones get code of their own.
+  if (k.scatter || box.size() < 2 || lanes == 1 ||
+      map.getBody()->getOps<KeyOp>().empty())
+    return writeAny();
+  Interval half = {e.index(0), e.index(lanes / 2)};
+  e.when(
+      run.begin.eq(0) & run.end.eq(half.end),
+      [&] { writeBox(box, half, nullptr); }, writeAny);
 }
 
 void cpu::emitPrologue(Kernel &k, const Box &box, const FlatBuffer &target,
                        Value stream) {
   if (k.prologue)
-    emitMap(k, k.prologue, box, target, nullptr, stream);
+    MapWriter(k, k.prologue, target, nullptr).emit(box, stream);
 }
 
 void cpu::emitEpilogue(Kernel &k, const Box &box, const FlatBuffer &source,
                        Value stream) {
   if (k.epilogue || &source != &k.dest)
-    emitMap(k, k.epilogue, box, k.dest, &source, stream);
+    MapWriter(k, k.epilogue, k.dest, &source).emit(box, stream);
 }

@@ -26,10 +26,11 @@ void emitEpilogue(Kernel &k, const Box &box, const FlatBuffer &source,
 void emitUpdates(Kernel &k, const Box &loops, const FlatBuffer &target);
 
 /// Applies the row of one update, whose update loops `point` has bound.
-void emitRow(Kernel &k, const Point &point, ValueRange keys);
+void emitRow(Kernel &k, const Point &point, ValueRange keys, const Box &loops);
 
 /// Prefetches what `emitRow` will touch first.
-void prefetchRow(Kernel &k, const Point &point, ValueRange keys);
+void prefetchRow(Kernel &k, const Point &update, ValueRange keys,
+                 const Box &loops);
 
 /// A few vectors of one row, held in registers while updates combine into them.
 struct RowTile {

@@ -89,13 +89,13 @@ Val Queue::appendOwned(Val length, Interval block, const FlatBuffer &blockKeys,
 /// those behind them.
 static void applyQueued(Kernel &k, Queue &queue, Val count, Val length,
                         Val ahead) {
-  k.specializeWidth([&] {
+  k.specializeWidth(k.getRowBox(/*withMaps=*/false), [&](const Box &loops) {
     k.e.loop(0, count, [&](Val slot) {
       Val next = (slot + ahead).min(length - 1);
       Point later = k.atUpdate(queue.getNumber(next));
-      prefetchRow(k, later, k.splitKey(queue.getKey(next)));
+      prefetchRow(k, later, k.splitKey(queue.getKey(next)), loops);
       Point point = k.atUpdate(queue.getNumber(slot));
-      emitRow(k, point, k.splitKey(queue.getKey(slot)));
+      emitRow(k, point, k.splitKey(queue.getKey(slot)), loops);
     });
   });
 }
@@ -113,7 +113,7 @@ void cpu::emitOwnership(Kernel &k, const Decision &decision) {
     Interval cut = {decision.getCut(task), decision.getCut(task + 1)};
     box[k.roles.keyDims.front()] = cut;
     Interval owned = {cut.begin * keysPerCut, cut.end * keysPerCut};
-    emitPrologue(k, box, k.dest);
+    emitPrologue(k, box, k.dest, decision.stream);
 
     Queue queue(e, lanes);
     Value blockKeys = e.stackBuffer(kBlock, e.getI32Type());

@@ -110,20 +110,20 @@ void SegmentWalker::emitTile(ValueRange keys, Interval run,
 }
 
 void SegmentWalker::emit() {
-  Value stream =
-      lanes > 1 && k.canStream(lanes) ? Value(decision.stream) : nullptr;
+  Value stream = k.canStream(lanes) ? Value(decision.stream) : nullptr;
   forEachTask(e, decision.tasks, [&](Val task) {
     SmallVector<Value> bounds = e.fold(
         task, task + 2, 1, {task, task}, [&](Val next, ValueRange previous) {
           return SmallVector<Value>{previous[1], findFirstKey(next)};
         });
+    Box loops = k.getRowBox(/*withMaps=*/true);
     e.loop(bounds[0], bounds[1], [&](Val key) {
       Interval run = {getStart(key), getStart(key + 1)};
       SmallVector<Value> keys = k.splitKey(key);
       e.when(k.prologue || k.epilogue ? e.boolean(true) : run.begin < run.end,
              [&] {
                forEachRowTile(
-                   k, k.getLoopBox(k.getDestBox()), keys, lanes, stream,
+                   k, loops, keys, lanes, stream,
                    [&](const RowTile &tile) { emitTile(keys, run, tile); });
              });
     });

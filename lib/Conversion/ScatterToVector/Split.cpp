@@ -10,8 +10,9 @@ using namespace mlir::scatter;
 using namespace mlir::scatter::cpu;
 
 /// Runs all of the kernel that lands in `box`, building it in `target`.
-static void emitBlock(Kernel &k, const Box &box, const FlatBuffer &target) {
-  emitPrologue(k, box, target);
+static void emitBlock(Kernel &k, const Box &box, const FlatBuffer &target,
+                      Value stream = nullptr) {
+  emitPrologue(k, box, target, stream);
   if (k.scatter)
     emitUpdates(k, k.getLoopBox(box), target);
 }
@@ -69,7 +70,7 @@ void cpu::emitSplit(Kernel &k, const Decision &decision) {
       forEachBlock([&](const Box &box) {
         FlatBuffer target = FlatBuffer::select(
             e, decision.stage, FlatBuffer::packed(e, tile, box), k.dest);
-        emitBlock(k, box, target);
+        emitBlock(k, box, target, ~decision.stage & decision.stream);
         e.when(k.epilogue ? e.boolean(true) : decision.stage, [&] {
           emitEpilogue(k, box, target, decision.stage & decision.stream);
         });
@@ -131,7 +132,8 @@ void cpu::emitUpdateParts(Kernel &k, const Decision &decision, bool privatize) {
       forEachVector(
           e, {task * pitch, task * pitch + size}, lanes,
           [&](Val at, Lanes active) { copy.store(e, identity, at, active); });
-      k.specializeWidth([&] { emitUpdates(k, getLoops(task), copy); });
+      k.specializeWidth(getLoops(task),
+                        [&](const Box &loops) { emitUpdates(k, loops, copy); });
     });
 
     emitPrologue(k, whole, k.dest);

@@ -41,17 +41,18 @@ static void emitRowLoops(Kernel &k, Point point, ValueRange keys,
                 });
 }
 
-void cpu::emitRow(Kernel &k, const Point &point, ValueRange keys) {
-  emitRowLoops(k, point, keys, k.roles.rowLoops, k.getLoopBox(k.getDestBox()),
-               k.dest);
+void cpu::emitRow(Kernel &k, const Point &point, ValueRange keys,
+                  const Box &loops) {
+  emitRowLoops(k, point, keys, k.roles.rowLoops, loops, k.dest);
 }
 
-void cpu::prefetchRow(Kernel &k, const Point &update, ValueRange keys) {
+void cpu::prefetchRow(Kernel &k, const Point &update, ValueRange keys,
+                      const Box &loops) {
   Emitter &e = k.e;
   Point point = update;
   for (unsigned loop : k.roles.rowLoops)
     point = point.with(loop, e.index(0));
-  Value width = k.innerLanes > 1 ? k.loopSizes[*k.innerLoop] : e.index(1);
+  Value width = k.innerLanes > 1 ? loops[*k.innerLoop].end : e.index(1);
   point.prefetch(k.scatter.getYield().getValue(), k.innerLoop, width);
   k.dest.prefetch(e, k.dest.getIndex(e, k.getPosition(point, keys)), width);
 }

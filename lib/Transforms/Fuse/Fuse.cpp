@@ -59,8 +59,17 @@ static void simplify(Operation *root) {
   eliminateCommonSubExpressions(rewriter, dominance, root);
 }
 
-/// Makes `map` overwrite a tensor that only it reads, element by element.
-/// Returns the producer of that tensor.
+/// Whether `read` is the last use of its tensor, and the only one in `map`.
+static bool isLastUse(tensor::ExtractOp read, GenericOp map) {
+  return llvm::all_of(read.getTensor().getUsers(), [&](Operation *user) {
+    Operation *ancestor = map->getBlock()->findAncestorOpInBlock(*user);
+    return user == read || (isa<tensor::ExtractOp>(user) && ancestor &&
+                            ancestor->isBeforeInBlock(map));
+  });
+}
+
+/// Makes `map` overwrite a tensor that it is the last to read, element by
+/// element. Returns the producer of that tensor if `map` is its only reader.
 static GenericOp putInPlace(GenericOp map) {
   if (!map.isMap() || !map.getDest().getDefiningOp<tensor::EmptyOp>())
     return nullptr;
@@ -68,13 +77,14 @@ static GenericOp putInPlace(GenericOp map) {
     Value input = read.getTensor();
     auto producer = input.getDefiningOp<GenericOp>();
     if (producer && producer->getBlock() == map->getBlock() &&
-        input.hasOneUse() && input.getType() == map.getDestType() &&
+        isLastUse(read, map) && input.getType() == map.getDestType() &&
         llvm::equal(read.getIndices(), map.getBody()->getArguments()) &&
         llvm::all_of(llvm::seq(map.getNumLoops()), [&](unsigned dim) {
           return getSizeName(input, dim) == getSizeName(map.getDest(), dim);
         })) {
+      bool isOnlyReader = input.hasOneUse();
       map.getDestMutable().assign(input);
-      return producer;
+      return isOnlyReader ? producer : nullptr;
     }
   }
   return nullptr;
