@@ -54,6 +54,7 @@ void scatter::buildKernelPipeline(OpPassManager &pm,
   // No CSE here: it would merge the fills that fusion gave each scatter.
   buildBufferizePipeline(pm);
   pm.addPass(createCopiesToMapsPass());
+  pm.addPass(createScatterFoldBroadcasts());
 }
 
 static void buildLinalg(OpPassManager &pm, const PipelineOptions &options) {

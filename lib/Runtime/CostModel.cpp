@@ -20,7 +20,7 @@ constexpr int64_t kKeyCostBytes = 16;
 /// More tasks than threads let a fast thread make up for a slow one.
 constexpr int64_t kTasksPerThread = 4;
 /// How much must be in flight to hide the latency of memory.
-constexpr int64_t kPrefetchBytes = 8 << 10;
+constexpr int64_t kPrefetchBytes = 12 << 10;
 /// From this width on, sorting a row's key is cheap beside moving the row.
 constexpr int64_t kWideRowBytes = 1 << 10;
 
@@ -126,15 +126,20 @@ void Chooser::planSplit() {
   // it.
   bool patches = choice.stream && isSparse() && !cutsColumns;
   if (w.updates > 0 && (w.writesAll || cutsColumns) && !patches)
-    block = std::min(block, machine.coreCacheBytes / (cutsColumns ? 2 : 64) /
+    block = std::min(block, machine.coreCacheBytes / (cutsColumns ? 2 : 256) /
                                 sliceBytes);
   choice.block =
       std::min(size, ceilDiv(std::max<int64_t>(block, 1), unit) * unit);
   choice.tasks = std::min(ceilDiv(size, choice.block),
                           threads == 1 ? 1 : threads * kTasksPerThread);
+  // Packing columns pays as long as the tiles stay in some cache.
+  int64_t maxTileBytes =
+      cutsColumns ? std::max(machine.coreCacheBytes,
+                             machine.sharedCacheBytes / (2 * threads))
+                  : machine.coreCacheBytes / 16;
   choice.stage = w.keyDims && w.writesAll && !patches &&
                  (cutsColumns || choice.stream) &&
-                 choice.block * sliceBytes <= machine.coreCacheBytes;
+                 choice.block * sliceBytes <= maxTileBytes;
   choice.stream = choice.stream && (choice.stage || patches || w.updates == 0);
 }
 

@@ -29,6 +29,8 @@ static GenericOp getNeighbourMap(GenericOp op, bool forward) {
   auto map = dyn_cast_if_present<GenericOp>(getNeighbour(op, forward));
   if (!map || !map.isMap() || map.getDest() != op.getDest())
     return nullptr;
+  if (!forward)
+    return map;
   // An epilogue's loads are redirected, which a nested region would escape.
   bool loadsInRegion =
       llvm::any_of(op.getDest().getUsers(), [&](Operation *user) {

@@ -5,6 +5,7 @@
 
 #include "Contiguity.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scatter/Conversion/Common/Combine.h"
 
@@ -22,11 +23,12 @@ Kernel::Kernel(Emitter &e, const Group &group, int64_t vectorBits)
       dest(e, getMain().getDest()), destSizes(e.dims(getMain().getDest())),
       loopSizes(getMain().buildLoopSizes(e)) {
   for (GenericOp op : getGenerics())
-    for (auto load : op.getBody()->getOps<memref::LoadOp>())
-      if (load.getMemRef().getParentBlock() != op.getBody() &&
+    op.walk([&](memref::LoadOp load) {
+      if (!op.getRegion().isAncestor(load.getMemRef().getParentRegion()) &&
           load.getMemRefType().isStrided() && isValueType(load.getType()) &&
           !load.getMemRefType().getMemorySpace())
         buffers.try_emplace(load.getMemRef(), e, load.getMemRef());
+    });
   if (check) {
     badKeyFlag = e.stackBuffer({}, e.getI64Type());
     e.store(e.constant(e.getI64Type(), 0), badKeyFlag);
@@ -141,9 +143,12 @@ void Kernel::noteBadKey() const {
 
 void Kernel::ifKept(Point &point, function_ref<void(ValueRange)> body) const {
   SmallVector<Value> keys = getKeys(scatter, point);
+  Value isKept = isInRange(keys);
+  if (check)
+    isKept = LLVM::ExpectOp::create(e, isKept, e.boolean(true));
   auto onBadKey = [&] { noteBadKey(); };
   e.when(
-      isInRange(keys), [&] { body(keys); },
+      isKept, [&] { body(keys); },
       check ? function_ref<void()>(onBadKey) : nullptr);
 }
 

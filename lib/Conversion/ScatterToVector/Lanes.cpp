@@ -111,6 +111,25 @@ Value FlatBuffer::load(Emitter &e, Value index, Lanes lanes) const {
   return elementType.isInteger(1) ? e(value).ne(0) : value;
 }
 
+Value FlatBuffer::loadStrided(Emitter &e, Value index, int64_t step,
+                              Lanes lanes) const {
+  if (step <= 1)
+    return load(e, index, step == 1 ? lanes : Lanes());
+  Value count =
+      lanes.mask
+          ? lanes.mask.getDefiningOp<vector::CreateMaskOp>().getOperand(0)
+          : e.index(lanes.count);
+  Lanes wide = getPartialLanes(e, (e(count) - 1) * step + 1,
+                               llvm::PowerOf2Ceil(lanes.count * step));
+  Value all = load(e, index, wide);
+  if (wide.count == 1)
+    return all;
+  auto picks = llvm::map_to_vector(llvm::seq(lanes.count), [&](int64_t lane) {
+    return std::min(lane * step, wide.count - 1);
+  });
+  return vector::ShuffleOp::create(e, all, all, picks);
+}
+
 void FlatBuffer::store(Emitter &e, Value value, Value index, Lanes lanes,
                        Value stream) const {
   if (elementType.isInteger(1))

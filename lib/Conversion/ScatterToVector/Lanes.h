@@ -43,6 +43,8 @@ public:
 
   Val getIndex(Emitter &e, ValueRange position) const;
   Value load(Emitter &e, Value index, Lanes lanes = {}) const;
+  /// Loads every `step`th element, by one wide load and a shuffle.
+  Value loadStrided(Emitter &e, Value index, int64_t step, Lanes lanes) const;
   /// If `stream` is given and true, a whole vector, which must be aligned,
   /// bypasses the cache.
   void store(Emitter &e, Value value, Value index, Lanes lanes = {},

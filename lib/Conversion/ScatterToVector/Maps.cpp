@@ -54,6 +54,7 @@ public:
 private:
   void write(const Point &row, Value at, Lanes active, bool streams = false);
   void writeRun(const Point &row, Interval run, Value stream);
+  void prefetchLaterRun(Interval run);
   void writeBox(const Box &box, Interval run, Value stream);
 
   Kernel &k;
@@ -109,6 +110,22 @@ void MapWriter::writeRun(const Point &row, Interval run, Value stream) {
   });
 }
 
+/// The hardware does not follow a block of columns from row to row.
+void MapWriter::prefetchLaterRun(Interval run) {
+  if (outer.empty() || !k.scatter || k.roles.keyDims.empty() ||
+      k.roles.keyDims.front() + 1 == k.destSizes.size() || source)
+    return;
+  constexpr int64_t ahead = 16;
+  Val length = run.end - run.begin;
+  e.when(length < k.destSizes.back(), [&] {
+    Point later = k.getOrigin(map).with(outer.size(), run.begin);
+    for (auto [loop, at] : llvm::enumerate(outer))
+      later = later.with(loop, loop + 1 == outer.size() ? e(at) + ahead : at);
+    later.prefetch(map.getYield().getValue(), outer.size(), length,
+                   /*directOnly=*/true);
+  });
+}
+
 void MapWriter::writeBox(const Box &box, Interval run, Value stream) {
   forEachRun(e, box, outer, [&] {
     Point row = k.getOrigin(map);
@@ -116,6 +133,7 @@ void MapWriter::writeBox(const Box &box, Interval run, Value stream) {
       for (auto [loop, at] : llvm::enumerate(outer))
         row = row.with(loop, at);
       row.hoist(map.getYield().getValue());
+      prefetchLaterRun(run);
     }
     writeRun(row, run, stream);
   });

@@ -14,6 +14,9 @@ using namespace mlir;
 using namespace mlir::scatter;
 using namespace mlir::scatter::cpu;
 
+/// The longest stride that is loaded as a vector, as index tuples are.
+constexpr int64_t kMaxLoadStep = 4;
+
 /// The ops of the body that `values` need, each after those it reads. The
 /// search does not go on through an op for which `stop` holds.
 static SmallVector<Operation *>
@@ -70,53 +73,98 @@ static int64_t getLaneBits(Type type, bool isComputed) {
   return std::max<int64_t>(type.getIntOrFloatBitWidth(), least);
 }
 
+namespace {
+/// Follows how the values of a body vary along one loop.
+class LaneAnalysis {
+public:
+  LaneAnalysis(Value loop, const BufferTable &buffers)
+      : consecutive({loop}), buffers(buffers) {}
+
+  /// Fails if `op` cannot run across lanes.
+  LogicalResult visit(Operation *op);
+
+  /// The widest lane so far.
+  int64_t bits = 8;
+
+private:
+  bool isUniform(Value value) const {
+    return !consecutive.contains(value) && !varying.contains(value);
+  }
+  FailureOr<int64_t> getStep(memref::LoadOp load) const;
+  LogicalResult visitBranch(scf::IfOp branch);
+
+  DenseSet<Value> consecutive, varying;
+  const BufferTable &buffers;
+};
+} // namespace
+
+/// How far apart the elements are that neighbouring lanes load.
+FailureOr<int64_t> LaneAnalysis::getStep(memref::LoadOp load) const {
+  auto buffer = buffers.find(load.getMemRef());
+  if (buffer == buffers.end() || !load.getType().isIntOrIndexOrFloat())
+    return failure();
+  int64_t step = 0;
+  for (auto [dim, index] : llvm::enumerate(load.getIndices())) {
+    if (isUniform(index))
+      continue;
+    std::optional<int64_t> stride = buffer->second.getStaticStride(dim);
+    if (!consecutive.contains(index) || !stride || *stride < 0)
+      return failure();
+    step += *stride;
+  }
+  return step;
+}
+
+LogicalResult LaneAnalysis::visitBranch(scf::IfOp branch) {
+  if (!isUniform(branch.getCondition()) || branch.getNumResults() != 1 ||
+      !branch.getType(0).isIntOrIndexOrFloat())
+    return failure();
+  for (Block *arm : {branch.thenBlock(), branch.elseBlock()})
+    for (Operation &inner : arm->without_terminator())
+      if (failed(visit(&inner)))
+        return failure();
+  return success();
+}
+
+LogicalResult LaneAnalysis::visit(Operation *op) {
+  auto isUniform = [&](Value value) { return this->isUniform(value); };
+  auto isConsecutive = [&](Value value) { return consecutive.contains(value); };
+  if (llvm::all_of(getInputs(op), isUniform))
+    return success();
+  if (staysConsecutive(op, isConsecutive, isUniform)) {
+    consecutive.insert(op->getResult(0));
+    return success();
+  }
+  if (auto load = dyn_cast<memref::LoadOp>(op)) {
+    FailureOr<int64_t> step = getStep(load);
+    if (failed(step) || *step == 0 || *step > kMaxLoadStep)
+      return success(step == 0);
+  } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
+    if (failed(visitBranch(branch)))
+      return failure();
+  } else if (!hasVectorForm(op)) {
+    return failure();
+  }
+  for (Value result : op->getResults()) {
+    varying.insert(result);
+    bits = std::max(bits, getLaneBits(result.getType(),
+                                      !isa<memref::LoadOp, scf::IfOp>(op)));
+  }
+  return success();
+}
+
 int64_t cpu::getLaneCount(GenericOp op, ValueRange values, unsigned loop,
                           const BufferTable &buffers, int64_t vectorBits) {
-  DenseSet<Value> consecutive = {op.getBody()->getArgument(loop)}, varying;
-  auto isConsecutive = [&](Value value) { return consecutive.contains(value); };
-  auto isUniform = [&](Value value) {
-    return !consecutive.contains(value) && !varying.contains(value);
-  };
-
-  int64_t bits = 8;
-  for (Value value : values) {
-    if (!value.getType().isIntOrIndexOrFloat())
+  LaneAnalysis analysis(op.getBody()->getArgument(loop), buffers);
+  for (Operation *inner : getSlice(op, values))
+    if (failed(analysis.visit(inner)))
       return 1;
-    bits = std::max(bits, getLaneBits(value.getType(),
-                                      op.getReduction() != Reduction::None));
-  }
-  for (Operation *inner : getSlice(op, values)) {
-    if (llvm::all_of(getInputs(inner), isUniform))
-      continue;
-    if (staysConsecutive(inner, isConsecutive, isUniform)) {
-      consecutive.insert(inner->getResult(0));
-      continue;
-    }
-    auto load = dyn_cast<memref::LoadOp>(inner);
-    if (load) {
-      auto buffer = buffers.find(load.getMemRef());
-      if (buffer == buffers.end() || !load.getType().isIntOrIndexOrFloat())
-        return 1;
-      int64_t step = 0;
-      for (auto [dim, index] : llvm::enumerate(load.getIndices())) {
-        if (isUniform(index))
-          continue;
-        std::optional<int64_t> stride = buffer->second.getStaticStride(dim);
-        if (!isConsecutive(index) || !stride || *stride < 0)
-          return 1;
-        step += *stride;
-      }
-      if (step > 1)
-        return 1;
-      if (step == 0)
-        continue;
-    } else if (!hasVectorForm(inner)) {
+  int64_t bits = analysis.bits;
+  for (Type type : values.getTypes()) {
+    if (!type.isIntOrIndexOrFloat())
       return 1;
-    }
-    for (Value result : inner->getResults()) {
-      varying.insert(result);
-      bits = std::max(bits, getLaneBits(result.getType(), !load));
-    }
+    bits =
+        std::max(bits, getLaneBits(type, op.getReduction() != Reduction::None));
   }
   return std::max<int64_t>(vectorBits / bits, 1);
 }
@@ -160,13 +208,27 @@ Val Point::getIndex(memref::LoadOp load, const FlatBuffer &buffer) {
 
 void Point::evaluateLoad(memref::LoadOp load, const FlatBuffer &buffer) {
   Val index = getIndex(load, buffer);
-  bool advances =
-      llvm::any_of(llvm::enumerate(load.getIndices()), [&](auto at) {
-        return consecutive.contains(at.value()) &&
-               buffer.getStaticStride(at.index()) != 0;
-      });
-  Value value = buffer.load(*e, index, advances ? lanes : Lanes());
+  int64_t step = 0;
+  for (auto [dim, at] : llvm::enumerate(load.getIndices()))
+    if (consecutive.contains(at))
+      step += buffer.getStaticStride(dim).value_or(0);
+  Value value = buffer.loadStrided(*e, index, step, lanes);
   known[load] = value;
+}
+
+/// Follows a branch that all lanes take together.
+void Point::evaluateBranch(scf::IfOp branch) {
+  auto evaluateArm = [&](scf::YieldOp yield) {
+    Point arm = *this;
+    Value value = arm.get(yield.getOperand(0));
+    return e->broadcastLike(value,
+                            lanes.getType(yield.getOperand(0).getType()));
+  };
+  Value result = e->choose(
+      get(branch.getCondition()),
+      [&] { return evaluateArm(branch.thenYield()); },
+      [&] { return evaluateArm(branch.elseYield()); });
+  known[branch.getResult(0)] = result;
 }
 
 void Point::evaluate(Operation *inner) {
@@ -188,6 +250,8 @@ void Point::evaluate(Operation *inner) {
     consecutive.insert(inner->getResult(0));
     isVector = false;
   }
+  if (auto branch = dyn_cast<scf::IfOp>(inner); branch && isVector)
+    return evaluateBranch(branch);
   if (isVector)
     for (Value input : inputs)
       mapping.map(input,
@@ -233,4 +297,11 @@ void Point::prefetch(Value value, std::optional<unsigned> loop, Value count,
     Val index = getIndex(load, buffer->second);
     buffer->second.prefetch(*e, index, isRow ? count : e->index(1));
   }
+}
+
+void Point::prefetchAddresses(Value value) {
+  for (Operation *inner : getSlice(op, value, llvm::IsaPred<memref::LoadOp>))
+    if (auto load = dyn_cast<memref::LoadOp>(inner))
+      for (Value index : load.getIndices())
+        prefetch(index, std::nullopt, nullptr, /*directOnly=*/true);
 }

@@ -7,6 +7,7 @@
 #include "Lanes.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::scatter::cpu {
 
@@ -14,8 +15,8 @@ namespace mlir::scatter::cpu {
 using BufferTable = DenseMap<Value, FlatBuffer>;
 
 /// How many iterations of `loop` can compute `values` at once. That is 1 if one
-/// of them needs a strided or indexed load, or an op that vectors lack: the
-/// hardware's gathers are no faster than scalar loads.
+/// of them needs a widely strided or indexed load, or an op that vectors lack:
+/// the hardware's gathers are no faster than scalar loads.
 int64_t getLaneCount(GenericOp op, ValueRange values, unsigned loop,
                      const BufferTable &buffers, int64_t vectorBits);
 
@@ -45,14 +46,19 @@ public:
   /// `directOnly`, none is.
   void prefetch(Value value, std::optional<unsigned> loop, Value count,
                 bool directOnly = false);
+  /// Prefetches the loads that the addresses of the loads of `value` come from.
+  void prefetchAddresses(Value value);
 
 private:
-  bool isInside(Value value) { return value.getParentBlock() == op.getBody(); }
+  bool isInside(Value value) {
+    return op.getRegion().isAncestor(value.getParentRegion());
+  }
   bool isKnown(Value value) {
     return !isInside(value) || known.contains(value);
   }
   void evaluate(Operation *inner);
   void evaluateLoad(memref::LoadOp load, const FlatBuffer &buffer);
+  void evaluateBranch(scf::IfOp branch);
   Val getIndex(memref::LoadOp load, const FlatBuffer &buffer);
 
   Emitter *e;

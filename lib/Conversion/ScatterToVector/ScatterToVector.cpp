@@ -81,9 +81,11 @@ static void emitDeferredCheck(Kernel &k) {
         e(size).ne(k.loopSizes[cast<BlockArgument>(loop).getArgNumber()]);
   for (auto [size, dim] : llvm::zip_equal(k.check.getSizes(), k.roles.keyDims))
     isNeeded = isNeeded | e(size).ne(k.destSizes[dim]);
-  e.when(isNeeded, [&] {
-    k.check->moveBefore(e.getInsertionBlock(), e.getInsertionPoint());
-  });
+  // It runs only on the way to an error, so scalar code will do.
+  auto branch = scf::IfOp::create(e, isNeeded);
+  k.check->moveBefore(branch.thenYield());
+  expandCheck(k.check);
+  branch.walk(lowerToLoops);
 }
 
 namespace {
@@ -101,13 +103,8 @@ struct GenericToVectorPass
     e.setLoc(group.getMain().getLoc());
     Kernel k(e, group, bits);
     emitScheduled(k, library, remarks);
-    if (k.check) {
+    if (k.check)
       emitDeferredCheck(k);
-      // It runs only on the way to an error, so scalar code will do.
-      Block *block = k.check->getBlock();
-      expandCheck(k.check);
-      block->walk(lowerToLoops);
-    }
     for (GenericOp op : ops)
       op.erase();
   }

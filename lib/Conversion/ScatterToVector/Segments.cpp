@@ -94,6 +94,9 @@ void SegmentWalker::emitTile(ValueRange keys, Interval run,
     width += piece.lanes.count;
   Val first = overwrites ? run.begin.max(run.end - 1) : run.begin;
   values = e.fold(first, run.end, 1, values, [&](Val slot, ValueRange carried) {
+    // What the row's address depends on is fetched one stage earlier.
+    atSlot((slot + decision.ahead * 2).min(lastSlot))
+        .prefetchAddresses(k.scatter.getYield().getValue());
     Point later = tile.enter(atSlot((slot + decision.ahead).min(lastSlot)));
     tile.enter(k, later, {tile.pieces.front().at, {}})
         .prefetch(k.scatter.getYield().getValue(), k.innerLoop, e.index(width));

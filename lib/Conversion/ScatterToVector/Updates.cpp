@@ -12,6 +12,7 @@ using namespace mlir::scatter::cpu;
 
 /// Enough accumulators to hide the latency of a combine.
 constexpr int64_t kTileVectors = 4;
+constexpr int64_t kScalarUnroll = 4;
 
 //===----------------------------------------------------------------------===//
 // Updates that are combined in memory
@@ -61,7 +62,7 @@ void cpu::prefetchRow(Kernel &k, const Point &update, ValueRange keys,
 /// only a short run of them before it jumps.
 static void prefetchNextRun(Kernel &k, const Point &point, unsigned outer,
                             Val at, unsigned inner, const Box &loops) {
-  constexpr int64_t ahead = 8;
+  constexpr int64_t ahead = 16;
   Val length = loops[inner].end - loops[inner].begin;
   k.e.when(length < k.loopSizes[inner], [&] {
     Point next = point.with(outer, at + ahead).with(inner, loops[inner].begin);
@@ -80,12 +81,23 @@ static void emitKeyedLoops(Kernel &k, Point point, ArrayRef<unsigned> order,
     });
   unsigned loop = order.front();
   point.hoist(k.scatter.getYield().getKeys());
-  k.e.loop(loops[loop].begin, loops[loop].end, [&](Val at) {
+  auto emitInner = [&](Val at) {
     if (order.size() == 2 && llvm::is_contained(k.roles.batchLoops, order[1]))
       prefetchNextRun(k, point, loop, at, order[1], loops);
     emitKeyedLoops(k, point.with(loop, at), order.drop_front(), keyed - 1,
                    loops, target);
-  });
+  };
+  // Around a single element, loop control is a large part of the work.
+  Interval range = loops[loop];
+  if (order.size() == 1) {
+    Val end = range.end - ((range.end - range.begin) & (kScalarUnroll - 1));
+    k.e.loop(range.begin, end, kScalarUnroll, [&](Val at) {
+      for (int64_t step : llvm::seq(kScalarUnroll))
+        emitInner(at + step);
+    });
+    range.begin = end;
+  }
+  k.e.loop(range.begin, range.end, emitInner);
 }
 
 //===----------------------------------------------------------------------===//
@@ -123,9 +135,6 @@ static void forEachInnerTile(Kernel &k, RowTile tile, Interval range,
     body(tile);
   };
   int64_t tileWidth = kTileVectors * lanes;
-  if (lanes == 1)
-    return e.loop(range.begin, range.end,
-                  [&](Val at) { run({{at, {}}}, nullptr); });
   auto cut = [&](Val begin, int64_t width) {
     SmallVector<RowTile::Piece> pieces;
     for (int64_t at = 0; at < width; at += lanes)
@@ -256,8 +265,9 @@ static void emitReduction(Kernel &k, const Box &loops,
       values.push_back(target.load(e, indices.back(), piece.lanes));
     }
     if (lanesAcross > 1)
-      values = {reduceAcrossLanes(k, tile.enter(k, origin, tile.pieces[0]),
-                                  loops, lanesAcross, values[0])};
+      for (auto [piece, value] : llvm::zip_equal(tile.pieces, values))
+        value = reduceAcrossLanes(k, tile.enter(k, origin, piece), loops,
+                                  lanesAcross, value);
     else
       values = foldLoops(k, origin, k.roles.updateLoops, loops, values,
                          [&](const Point &point, ValueRange carried) {

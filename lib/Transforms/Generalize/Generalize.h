@@ -47,6 +47,8 @@ public:
   /// each index. The tally starts as `initial`.
   Value tally(Reduction reduction, Value initial,
               function_ref<Value(ValueRange)> update);
+  /// Whether a tally has the dimension `dim` of `data`.
+  bool isTallied(int64_t dim);
   /// The element of a tally that stands for a position in `data`.
   Val readTally(Value tally, ValueRange position);
 
@@ -56,8 +58,6 @@ public:
   SmallVector<Value> dataSizes, loopSizes;
 
 private:
-  bool isTallied(int64_t dim);
-
   Value indices;
 };
 

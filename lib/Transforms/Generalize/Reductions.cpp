@@ -105,12 +105,18 @@ Value ScatterComposer::emitStart(Value counts) {
     dest = tensor::EmptyOp::create(
         e, tensor::getMixedSizes(e, e.getLoc(), data), sumType);
   auto element = [&](ValueRange at) -> Value {
-    Value old = convertFloat(e, e.read(data, at), sumType);
+    auto readOld = [&] { return convertFloat(e, e.read(data, at), sumType); };
     if (includeSelf)
-      return old;
-    return walk.readTally(counts, at)
-        .eq(0)
-        .select(old, emitIdentity(e, combiner, isUnsigned, sumType));
+      return readOld();
+    auto getIdentity = [&] {
+      return emitIdentity(e, combiner, isUnsigned, sumType);
+    };
+    Val isUntouched = walk.readTally(counts, at).eq(0);
+    // A branch saves reading a row, but would keep single elements off vectors.
+    if (!at.empty() && !walk.isTallied(static_cast<int64_t>(at.size()) - 1))
+      return e.choose(isUntouched, readOld, getIdentity);
+    Value old = readOld();
+    return isUntouched.select(old, getIdentity());
   };
   return e.map(dest, element).getResult(0);
 }
