@@ -19,7 +19,7 @@ def test_gives_the_outputs_of_torch(name):
     assert_outputs(inputs, before, tolerance=0)
 
 
-@pytest.mark.parametrize("target", ["reference", "linalg", "loops"])
+@pytest.mark.parametrize("target", ["reference", "linalg", "loops", "gpu-sim"])
 @pytest.mark.parametrize("name", ["gcn_legacy", "masked_scatter_dynamo", "topk_filter_dynamo"])
 def test_runs_on_the_other_targets(name, target):
     path, inputs, expected = exported(name)

@@ -89,6 +89,36 @@ def test_slices_of_a_dynamic_axis(start, end, step, opset):
     assert not scatters(result.model)
 
 
+def test_a_dynamic_prefix_of_constant_positions():
+    model = parse("""g (float[9, 2] x, float[t, 2] new) => (float[9, 2] y) <int64[1] zero = {0}> {
+        t = Shape<end = 1>(new)
+        at = Slice(positions, zero, t)
+        y = ScatterND(x, at, new) }""")
+    model = with_constants(model, positions=np.arange(9).reshape(9, 1))
+    sets = [{"x": floats(9, 2), "new": floats(t, 2) + 1} for t in (1, 4, 9)]
+    assert not scatters(simplified(model, *sets).model)
+
+
+def test_the_diagonal_of_a_dynamic_matrix():
+    model = parse("""g (float[n, m] x, float[n] new) => (float[n, m] y)
+        <int64 zero = {0}, int64 one = {1}, int64[1] last = {1}> {
+        n = Size(new)
+        range = Range(zero, n, one)
+        column = Unsqueeze(range, last)
+        at = Concat<axis = 1>(column, column)
+        y = ScatterND<reduction = "add">(x, at, new) }""")
+    sets = [{"x": floats(n, m), "new": floats(n)} for n, m in [(1, 1), (3, 3), (2, 5)]]
+    assert not scatters(simplified(model, *sets).model)
+
+
+def test_indices_that_any_op_computes_from_constants():
+    model = parse("""g (float[5] x, float[3] new) => (float[5] y) <int64[1] k = {3}> {
+        top, at = TopK(scores, k)
+        y = ScatterElements(x, at, new) }""")
+    result = simplified(with_constants(model, scores=floats(5)), {"x": floats(5), "new": floats(3)})
+    assert not scatters(result.model)
+
+
 def test_constant_indices_of_any_kind_leave_no_scatter():
     for seed in range(60):
         rng, numbers = random.Random(seed), np.random.default_rng(seed)

@@ -7,6 +7,7 @@ that is 0 or 1.
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import math
 from collections.abc import Iterable, Iterator
@@ -20,6 +21,8 @@ Monomial: TypeAlias = "tuple[Atom, ...]"
 CONDITIONS = ("eq", "slt", "and", "or", "not")
 _MAX_TERMS = 16
 _PROOF_DEPTH = 4
+#: Exported graphs compare the same few sizes thousands of times.
+_REMEMBERED = 4096
 
 
 @dataclass(frozen=True, order=True)
@@ -100,7 +103,7 @@ def make_atom(
     high: float = math.inf,
 ) -> Expression:
     operands = tuple(operands)
-    text = str((op, source, [_key(operand) for operand in operands]))
+    text = str((op, source, low, high, [_key(operand) for operand in operands]))
     key = hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
     from_data = op == "element" or any(x.from_data for size in operands for x in atoms_of(size))
     return as_size(Atom(key, op, operands, source, low, high, from_data))
@@ -129,6 +132,7 @@ def bounds(size: Size) -> tuple[float, float]:
     return total_low, total_high
 
 
+@functools.lru_cache(_REMEMBERED)
 def is_nonnegative(size: Size, depth: int = _PROOF_DEPTH) -> bool:
     """True if that is proved, and False if it is not so or not known."""
     if bounds(size)[0] >= 0:
@@ -216,6 +220,7 @@ def equal(a: Size, b: Size) -> Size:
     return make_atom("eq", sorted((a, b), key=_key), low=0, high=1)
 
 
+@functools.lru_cache(_REMEMBERED)
 def less(a: Size, b: Size) -> Size:
     if is_nonnegative(b - a - 1):
         return 1

@@ -33,8 +33,8 @@ Term: TypeAlias = Any
 _LAYOUT_OPS = frozenset(
     {"Concat", "Expand", "Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
 )
-#: The optimizer cannot see through these, even where they work on constants.
-_OPAQUE_OPS = frozenset({"If", "NonZero", "TopK"})
+#: The sizes of their results are not expressions, so a probe could not speak of them.
+_OPAQUE_OPS = frozenset({"Compress", "If", "Loop", "NonZero", "Unique"})
 
 
 COMPUTED_AT_RUN_TIME = "its indices are computed at run time"
