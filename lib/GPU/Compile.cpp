@@ -6,7 +6,6 @@
 #include "RuntimeCalls.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
-#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 #include "scatter/Conversion/ScatterToGPU/Passes.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
@@ -81,7 +80,7 @@ static LogicalResult lowerAheadOfTime(ModuleOp module, GpuVendor vendor,
   PassManager pm(module.getContext());
   pm.addPass(std::make_unique<LowerToLaunches>(PipelineOptions()));
   OpPassManager &host = pm.nest<func::FuncOp>();
-  host.addPass(memref::createExpandStridedMetadataPass());
+  host.addPass(createExpandBuffersAndVectorsPass());
   host.addPass(createLowerAffinePass());
   host.addPass(createCanonicalizerPass());
   host.addPass(createCSEPass());

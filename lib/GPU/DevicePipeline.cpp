@@ -25,7 +25,6 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -184,7 +183,7 @@ void KernelsToLLVM::runOnOperation() {
 void scatter::buildDevicePipeline(OpPassManager &pm, GpuVendor vendor,
                                   StringRef arch) {
   OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
-  kernels.addPass(memref::createExpandStridedMetadataPass());
+  kernels.addPass(createExpandBuffersAndVectorsPass());
   kernels.addPass(createLowerAffinePass());
   kernels.addPass(createConvertComplexToStandardPass());
   kernels.addPass(createExpandFloatsPass());

@@ -31,6 +31,30 @@ constexpr int64_t kManyThreads = 1 << 16;
 /// From this many updates for each element, global atomics queue up.
 constexpr int64_t kCrowdedBin = 64;
 
+static bool allowsAtomics(GenericOp op, const LoopRoles &roles) {
+  // No atomic instruction is as wide as a complex number.
+  return isLegal(Schedule::Atomic, op, roles) &&
+         !isa<ComplexType>(op.getDestType().getElementType());
+}
+
+/// Erases an optional sort if the scatters that share it can all use atomics.
+static bool eraseIfUnneeded(SortOp sort) {
+  SmallVector<GenericOp> scatters;
+  for (Value buffer : {sort.getStarts(), sort.getOrder()}) {
+    for (Operation *user : buffer.getUsers()) {
+      auto generic = dyn_cast<GenericOp>(user);
+      if (generic && allowsAtomics(generic, LoopRoles(generic)))
+        scatters.push_back(generic);
+      else if (user != sort && !isa<memref::DeallocOp>(user))
+        return false;
+    }
+  }
+  for (GenericOp generic : scatters)
+    generic.getPlanMutable().clear();
+  sort.erase();
+  return true;
+}
+
 static void emitOrderFree(Emitter &e, GenericOp op, GpuSchedules &schedules,
                           Val numPoints) {
   if (op.getYield().getKeys().empty())
@@ -53,9 +77,7 @@ static void emitKernels(Emitter &e, GenericOp op, ValueRange loopSizes,
   Schedule forced = op.getSchedule();
   bool hasKeys = !roles.keyDims.empty();
   bool overwrites = op.getReduction() == Reduction::None;
-  // No atomic instruction is as wide as a complex number.
-  bool mayUseAtomics = isLegal(Schedule::Atomic, op, roles) &&
-                       !isa<ComplexType>(op.getDestType().getElementType());
+  bool mayUseAtomics = allowsAtomics(op, roles);
   bool forcesAtomics =
       forced == Schedule::Atomic || forced == Schedule::Privatized;
 
@@ -113,7 +135,9 @@ static LogicalResult lowerFunction(func::FuncOp function) {
     return failure();
 
   llvm::for_each(collect<CheckOp>(function), expandCheck);
-  llvm::for_each(collect<SortOp>(function), lowerSort);
+  for (SortOp sort : collect<SortOp>(function))
+    if (!sort.getIfProfitable() || !eraseIfUnneeded(sort))
+      lowerSort(sort);
   if (failed(moveAccessesToDevice(function)))
     return failure();
   llvm::for_each(collect<GenericOp>(function), lowerGeneric);

@@ -4,6 +4,7 @@
 #include "scatter/Conversion/ScatterToGPU/Passes.h"
 
 #include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -16,6 +17,8 @@ namespace {
 } // namespace
 
 void scatter::buildToGPUPipeline(OpPassManager &pm) {
+  // `memref.reshape` hides loads of its shape.
+  pm.addPass(memref::createExpandOpsPass());
   pm.addPass(createConvertLinalgToParallelLoopsPass());
   pm.addPass(createGenericToGPUPass());
   pm.addPass(createOutlineKernelsPass());

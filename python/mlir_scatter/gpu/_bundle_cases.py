@@ -57,7 +57,7 @@ def _family(name: str) -> Case:
     def draw(count: int) -> Array:
         values = rng.standard_normal((count, width)) + 1j * rng.standard_normal((count, width))
         if dtype_named(dtype).kind in "biu":
-            return rng.integers(-2, 3, values.shape).astype(dtype)
+            return np.asarray(rng.integers(-2, 3, values.shape)).astype(dtype)
         return (values if dtype.startswith("complex") else values.real).astype(dtype_named(dtype))
 
     indices = rng.choice(places, _NUM_UPDATES, replace=not options.get("unique"))

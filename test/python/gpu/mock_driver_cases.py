@@ -113,6 +113,16 @@ def test_scalars_and_constants_reach_the_kernels():
     assert function(x, 0.5, on_device)[0].numpy().tolist() == [1, 4, 12]
 
 
+def test_the_host_reads_a_shape_by_copying_it():
+    text = """
+    func.func @main(%x: tensor<?xf32>, %shape: tensor<2xi64>) -> tensor<?x?xf32> {
+      %y = tensor.reshape %x(%shape) : (tensor<?xf32>, tensor<2xi64>) -> tensor<?x?xf32>
+      return %y : tensor<?x?xf32>
+    }"""
+    x = np.arange(6, dtype=np.float32)
+    assert_same_bits(ms.compile(text, target="gpu")(x, [3, 2]), x.reshape(3, 2))
+
+
 def test_cupy_arrays_run_on_the_current_stream(monkeypatch):
     class CupyArray:
         def __init__(self, array):

@@ -160,6 +160,21 @@ def test_the_manifest_carries_constants_views_and_sizes_that_come_from_floats():
     assert run_manifest(text, np.array(7, np.float32)).tolist() == [2.5, 3.5, 4.5]
 
 
+def test_the_manifest_expands_a_reshape_into_several_dynamic_sizes():
+    text = """
+    func.func @main(%x: tensor<?xf32>, %like: tensor<?x?xf32>) -> tensor<?x?xf32> {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %m = tensor.dim %like, %c0 : tensor<?x?xf32>
+      %n = tensor.dim %like, %c1 : tensor<?x?xf32>
+      %y = tensor.expand_shape %x [[0, 1]] output_shape [%m, %n]
+          : tensor<?xf32> into tensor<?x?xf32>
+      return %y : tensor<?x?xf32>
+    }"""
+    x = np.arange(6, dtype=np.float32)
+    assert_same_bits(run_manifest(text, x, np.empty((2, 3), np.float32)), x.reshape(2, 3))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

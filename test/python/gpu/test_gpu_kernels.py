@@ -129,6 +129,29 @@ def test_reassoc_uses_atomics(places, kernel, dtype, reduction):
     assert blocks[kernel] > 1
 
 
+def test_the_sum_and_the_count_of_a_mean_share_a_sort_unless_neither_needs_it():
+    data, indices, updates = rows(300, 2000, 4, np.int32)
+    assert "sort_keys" not in simulate(ms.scatter_rows, data, indices, updates, reduction="mean")
+    with ms.gpu.simulation() as simulation:
+        ms.scatter_rows(*rows(300, 2000, 4), reduction="mean", target="gpu-sim")
+    assert [launch.kernel for launch in simulation.launches].count("sort_keys") == 1
+
+
+@pytest.mark.parametrize("reduction", ["add", "max", "none"])
+def test_a_plan_skips_the_sort(reduction):
+    data, indices, updates = rows(300, 2000, 4)
+    blocks = simulate(ms.scatter_rows, data, ms.plan(indices, 300), updates, reduction=reduction)
+    assert "segments_x4" in blocks
+    assert "sort_keys" not in blocks
+
+
+def test_fused_graph_layers():
+    features, sources, values = rows(300, 2000, 8)
+    targets, weights = sources[::-1], values[:, 0]
+    assert "segments_x4" in simulate(ms.propagate, features, sources, targets, weights, size=300)
+    simulate(ms.scatter_softmax, values, targets, 300)
+
+
 def test_float_atomics_keep_subnormals():
     tiny = np.finfo(np.float32).smallest_subnormal
     data = np.float32([3 * tiny, 0, 5 * tiny, 2.0**-126])
