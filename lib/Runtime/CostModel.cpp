@@ -54,6 +54,7 @@ private:
   int64_t keys = 1, rowBytes, destBytes, firstKeyDim, threads;
   /// The contiguous part of a row: all that follows the last keyed dimension.
   int64_t runBytes;
+  bool isSmall;
   Choice choice = {};
 };
 } // namespace
@@ -72,6 +73,7 @@ Chooser::Chooser(const Workload &workload, const Machine &machine)
   int64_t bytes = w.points * w.elementBytes + keysRead * kKeyCostBytes +
                   (w.writesAll ? destBytes : 0);
   threads = std::clamp<int64_t>(bytes / kMinTaskBytes, 1, machine.threads);
+  isSmall = bytes < 2 * kMinTaskBytes;
 
   int64_t written =
       w.writesAll ? destBytes : std::min(destBytes, w.points * w.elementBytes);
@@ -217,10 +219,12 @@ Choice Chooser::run() {
     return take(w.forced, "the schedule attribute forces it");
   }
   bool fitsCache = destBytes <= machine.coreCacheBytes;
-  if (threads == 1 && (fitsCache || !w.writesAll))
-    return take(Sequential, machine.threads == 1
-                                ? "there is one thread"
-                                : "the work is too small for threads");
+  if (isSmall)
+    return take(Sequential, "the work is too small for threads");
+  // Outside the cache, even one thread gains from the other schedules'
+  // prefetch.
+  if (threads == 1 && fitsCache)
+    return take(Sequential, "there is one thread");
 
   int64_t splitDim = pickSplitDim();
   bool splitsOutside =

@@ -14,7 +14,7 @@ import mlir_scatter as ms
 
 SCHEDULES = ["sequential", "split", "ownership", "segments", "privatized", "atomic"]
 INDEX_TYPES = ["i8", "i4", "i8", "i4", "i8", "i2", "i1", "u1", "u2", "u4", "u8"]
-LAYOUTS = ["contiguous"] * 4 + ["stepped", "reversed", "transposed"]
+LAYOUTS = ["contiguous"] * 4 + ["stepped", "reversed", "transposed", "broadcast"]
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,9 @@ def random_values(rng, shape, dtype, reduction="none"):
 
 def lay_out(array, layout):
     """A new array of the same values with other strides."""
-    if array.ndim == 0 or layout == "contiguous":
+    if layout == "broadcast" and not array.flags.writeable:
+        return array
+    if array.ndim == 0 or layout in ("contiguous", "broadcast"):
         return array.copy()
     if layout == "transposed":
         return array.copy(order="F")
@@ -186,7 +188,15 @@ class Kernel:
         if not self.is_gather:
             shape = [] if self.scalar_updates else shape
             operands.append(random_values(rng, shape, self.dtype, reduction))
-        return operands
+        return [self.repeat(operand, number) for number, operand in enumerate(operands)]
+
+    def repeat(self, operand, number):
+        """Gives a "broadcast" operand strides of 0, where that breaks no promise."""
+        is_fixed = [self.in_place, self.form != "elements", False][number]
+        if self.layouts[number] != "broadcast" or is_fixed or operand.ndim < 2:
+            return operand
+        kept = tuple(slice(None if dim == self.axis else 1) for dim in range(operand.ndim))
+        return np.broadcast_to(operand[kept], operand.shape)
 
     def draw_lists(self, rng, batch, listed, sizes):
         """A list of index tuples for each position of `batch`, chosen among a few."""

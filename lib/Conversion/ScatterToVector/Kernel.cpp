@@ -54,6 +54,13 @@ int64_t Kernel::getMapLanes(GenericOp map) const {
                       vectorBits);
 }
 
+Point Kernel::getPoint(GenericOp map, ValueRange position, Lanes lanes) const {
+  Point point = getOrigin(map);
+  for (auto [dim, at] : llvm::enumerate(position))
+    point = point.with(dim, at, dim + 1 == position.size() ? lanes : Lanes());
+  return point;
+}
+
 Box Kernel::getDestBox() const {
   return llvm::map_to_vector(
       destSizes, [&](Value size) { return Interval{e.index(0), e(size)}; });

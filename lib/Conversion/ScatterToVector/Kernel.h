@@ -35,6 +35,8 @@ public:
   Kernel(Emitter &e, const Group &group, int64_t vectorBits);
 
   Point getOrigin(GenericOp op) const { return {e, op, buffers}; }
+  /// The point of `map` at `position`, with `lanes` along the last dimension.
+  Point getPoint(GenericOp map, ValueRange position, Lanes lanes) const;
   Box getDestBox() const;
   /// The ranges of the scatter's loops that write into `box`.
   Box getLoopBox(const Box &box) const;

@@ -4,6 +4,8 @@
 #include "Contiguity.h"
 #include "Nests.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 using namespace mlir;
 using namespace mlir::scatter;
 using namespace mlir::scatter::cpu;
@@ -55,6 +57,7 @@ private:
   void write(const Point &row, Value at, Lanes active, bool streams = false);
   void writeRun(const Point &row, Interval run, Value stream);
   void prefetchLaterRun(Interval run);
+  void writeRowPairs(const Box &box);
   void writeBox(const Box &box, Interval run, Value stream);
 
   Kernel &k;
@@ -139,6 +142,31 @@ void MapWriter::writeBox(const Box &box, Interval run, Value stream) {
   });
 }
 
+/// Writes rows of half a vector two at a time. An odd last row pairs with
+/// itself.
+void MapWriter::writeRowPairs(const Box &box) {
+  ArrayRef<Interval> rows = ArrayRef(box).drop_back();
+  Lanes half = {lanes / 2};
+  forEachRun(e, rows, outer, [&] {
+    e.loop(rows.back().begin, rows.back().end, 2, [&](Val first) {
+      SmallVector<Point> points;
+      SmallVector<Value> indices;
+      for (Val row : {first, (first + 1).min(rows.back().end - 1)}) {
+        SmallVector<Value> position = outer;
+        position.append({row, e.index(0)});
+        points.push_back(k.getPoint(map, position, half));
+        indices.push_back(target.getIndex(e, position));
+      }
+      Value both = points[0].getUpdateWith(points[1]);
+      for (auto [number, index] : llvm::enumerate(indices))
+        target.store(e,
+                     vector::ExtractStridedSliceOp::create(
+                         e, both, number * half.count, half.count, 1),
+                     index, half);
+    });
+  });
+}
+
 void MapWriter::emit(Box box, Value stream) {
   if (box.empty())
     return write(k.getOrigin(map), nullptr, {});
@@ -156,13 +184,12 @@ void MapWriter::emit(Box box, Value stream) {
     e.when(run.begin < run.end, [&] { writeBox(box, run, stream); });
   };
   // Rows that are gathered do not merge, so narrow ones get code of their own.
-  if (k.scatter || box.size() < 2 || lanes == 1 ||
+  if (k.scatter || box.size() < 2 || lanes < 4 ||
       map.getBody()->getOps<KeyOp>().empty())
     return writeAny();
-  Interval half = {e.index(0), e.index(lanes / 2)};
   e.when(
-      run.begin.eq(0) & run.end.eq(half.end),
-      [&] { writeBox(box, half, nullptr); }, writeAny);
+      run.begin.eq(0) & run.end.eq(lanes / 2), [&] { writeRowPairs(box); },
+      writeAny);
 }
 
 void cpu::emitPrologue(Kernel &k, const Box &box, const FlatBuffer &target,

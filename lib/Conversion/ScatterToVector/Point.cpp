@@ -271,6 +271,29 @@ void Point::evaluate(Operation *inner) {
   }
 }
 
+Value Point::getUpdateWith(Point other) {
+  auto isShared = [](Operation *inner) {
+    return hasVectorForm(inner) &&
+           isa<FloatType>(inner->getResult(0).getType());
+  };
+  Point both(*e, op, *buffers);
+  both.lanes = {2 * lanes.count};
+  Value update = op.getYield().getValue();
+  for (Operation *inner : getSlice(op, update, std::not_fn(isShared))) {
+    if (isShared(inner))
+      continue;
+    for (Value result : inner->getResults()) {
+      Type type = lanes.getType(result.getType());
+      Value low = e->broadcastLike(get(result), type);
+      both.known[result] = vector::ShuffleOp::create(
+          *e, low, e->broadcastLike(other.get(result), type),
+          llvm::to_vector(llvm::seq(both.lanes.count)));
+    }
+  }
+  return e->broadcastLike(both.get(update),
+                          both.lanes.getType(update.getType()));
+}
+
 void Point::hoist(ValueRange values) {
   for (Operation *inner : getSlice(op, values))
     if (!isKnown(inner->getResult(0)) &&

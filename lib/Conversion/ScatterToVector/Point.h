@@ -39,6 +39,10 @@ public:
   Value getFirst(Value value);
   Value getUpdate() { return get(op.getYield().getValue()); }
 
+  /// The updates at this point and at `other`, which have the same whole lanes,
+  /// side by side in one vector. Float arithmetic runs once for both.
+  Value getUpdateWith(Point other);
+
   /// Computes now all that `values` need and that the bound loops determine.
   void hoist(ValueRange values);
   /// Prefetches what `value` loads, here and in the next `count` iterations of

@@ -56,9 +56,7 @@ Val SegmentWalker::findFirstKey(Val task) {
 
 Value SegmentWalker::evaluateMap(GenericOp map, ValueRange position,
                                  Lanes active, Value old) {
-  Point point = k.getOrigin(map);
-  for (auto [dim, at] : llvm::enumerate(position))
-    point = point.with(dim, at, dim + 1 == position.size() ? active : Lanes());
+  Point point = k.getPoint(map, position, active);
   if (old)
     point.replaceLoads(map.getDest(), old);
   return e.broadcastLike(point.getUpdate(), active.getType(k.dest.elementType));
