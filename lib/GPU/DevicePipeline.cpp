@@ -26,6 +26,7 @@
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Transforms/DialectConversion.h"
+#include "scatter/Conversion/ScatterToLLVM/Conventions.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -136,30 +137,13 @@ void KernelsToLLVM::finish(Operation *op) {
         if (function->hasAttr(NVVM::NVVMDialect::getMaxntidAttrName()))
           function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                             Builder(function).getI32IntegerAttr(1));
-      })
-      // Upstream marks address arithmetic as unsigned, but strides are signed.
-      .Case([](LLVM::GEPOp address) {
-        address.setNoWrapFlags(
-            bitEnumClear(address.getNoWrapFlags(), LLVM::GEPNoWrapFlags::nuw));
-      })
-      .Case([](LLVM::IntegerOverflowFlagsInterface arithmetic) {
-        arithmetic.setOverflowFlags(bitEnumClear(
-            arithmetic.getOverflowFlags(), LLVM::IntegerOverflowFlags::nuw));
       });
 }
 
 void KernelsToLLVM::runOnOperation() {
   gpu::GPUModuleOp kernels = getOperation();
   LLVMTypeConverter converter(&getContext());
-  converter.addConversion([](BFloat16Type type) {
-    return IntegerType::get(type.getContext(), 16);
-  });
-  converter.addConversion([&](VectorType type) -> std::optional<Type> {
-    if (!type.getElementType().isBF16())
-      return std::nullopt;
-    return converter.convertType(
-        type.clone(converter.convertType(type.getElementType())));
-  });
+  convertBF16ToBits(converter);
   RewritePatternSet patterns(&getContext()), vendorPatterns(&getContext());
   populateCommonPatterns(converter, patterns);
   if (failed(populateVendorPatterns(converter, vendorPatterns)))
@@ -177,6 +161,7 @@ void KernelsToLLVM::runOnOperation() {
   SmallVector<UnrealizedConversionCastOp> casts;
   kernels.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
   reconcileUnrealizedCasts(casts);
+  allowNegativeStrides(kernels);
   kernels.walk([&](Operation *op) { finish(op); });
 }
 

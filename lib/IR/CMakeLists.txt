@@ -8,6 +8,7 @@ add_scatter_library(ScatterIR
   ConstantFolding.cpp
   KernelOps.cpp
   NamedOps.cpp
+  ReferenceElement.cpp
   Rewriting.cpp
   ScatterDialect.cpp
   ViewLayout.cpp

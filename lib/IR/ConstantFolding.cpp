@@ -3,34 +3,10 @@
 
 #include "Patterns.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "scatter/Reference/Evaluator.h"
+#include "scatter/IR/ReferenceElement.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
-using reference::Element;
-
-static Element getElement(Type type) {
-  if (auto complex = dyn_cast<ComplexType>(type))
-    return complex.getElementType().isF32() ? Element::ComplexF32
-                                            : Element::ComplexF64;
-  if (type.isF16() || type.isBF16())
-    return type.isF16() ? Element::F16 : Element::BF16;
-  if (isa<FloatType>(type))
-    return type.isF32() ? Element::F32 : Element::F64;
-  bool isUnsigned = type.isUnsignedInteger();
-  switch (type.isIndex() ? 64 : type.getIntOrFloatBitWidth()) {
-  case 1:
-    return Element::Bool;
-  case 8:
-    return isUnsigned ? Element::U8 : Element::I8;
-  case 16:
-    return isUnsigned ? Element::U16 : Element::I16;
-  case 32:
-    return isUnsigned ? Element::U32 : Element::I32;
-  default:
-    return isUnsigned ? Element::U64 : Element::I64;
-  }
-}
 
 namespace {
 /// A constant as the evaluator sees it.
@@ -38,8 +14,9 @@ class Buffer {
 public:
   /// Writable zeros.
   explicit Buffer(ShapedType type) : type(type) {
-    bytes.resize(type.getNumElements() *
-                 reference::getByteSize(getElement(type.getElementType())));
+    bytes.resize(
+        type.getNumElements() *
+        reference::getByteSize(getReferenceElement(type.getElementType())));
   }
 
   /// A copy of `constant`. Only a `writable` one spells a splat out.
@@ -56,8 +33,9 @@ public:
   }
 
   reference::Array view() {
-    auto array = reference::Array::contiguous(getElement(type.getElementType()),
-                                              bytes.data(), type.getShape());
+    auto array =
+        reference::Array::contiguous(getReferenceElement(type.getElementType()),
+                                     bytes.data(), type.getShape());
     if (isSplat)
       llvm::fill(array.strides, 0);
     return array;
@@ -190,7 +168,7 @@ std::optional<std::string> scatter::findIndexError(IndexedOpInterface op,
     shape.push_back(loop == kKeyDim ? sizes.consume_front() : loops[loop]);
   char byte = 0;
   auto viewByte = [&](const reference::Dims &dims) {
-    return reference::Array{Element::I8, &byte, dims,
+    return reference::Array{reference::Element::I8, &byte, dims,
                             reference::Dims(dims.size())};
   };
   reference::Status error =

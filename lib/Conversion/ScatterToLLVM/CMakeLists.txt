@@ -1,4 +1,5 @@
 add_scatter_library(ScatterToLLVM
+  Conventions.cpp
   Errors.cpp
   ExpandBuffersAndVectors.cpp
   ExpandFloats.cpp

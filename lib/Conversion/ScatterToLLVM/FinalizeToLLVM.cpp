@@ -22,6 +22,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scatter/Conversion/ScatterToLLVM/Conventions.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 
 namespace mlir::scatter {
@@ -122,34 +123,13 @@ static void populatePatterns(LLVMTypeConverter &converter,
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
 }
 
-/// Upstream marks address arithmetic as unsigned.
-static void allowNegativeStrides(ModuleOp module) {
-  module.walk([](Operation *op) {
-    if (auto address = dyn_cast<LLVM::GEPOp>(op))
-      address.setNoWrapFlags(
-          bitEnumClear(address.getNoWrapFlags(), LLVM::GEPNoWrapFlags::nuw));
-    else if (auto arithmetic =
-                 dyn_cast<LLVM::IntegerOverflowFlagsInterface>(op))
-      arithmetic.setOverflowFlags(bitEnumClear(
-          arithmetic.getOverflowFlags(), LLVM::IntegerOverflowFlags::nuw));
-  });
-}
-
 namespace {
 struct FinalizeToLLVMPass
     : scatter::impl::FinalizeToLLVMPassBase<FinalizeToLLVMPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     LLVMTypeConverter converter(&getContext());
-    converter.addConversion([](BFloat16Type type) {
-      return IntegerType::get(type.getContext(), 16);
-    });
-    converter.addConversion([&](VectorType type) -> std::optional<Type> {
-      if (!type.getElementType().isBF16())
-        return std::nullopt;
-      return converter.convertType(
-          type.clone(converter.convertType(type.getElementType())));
-    });
+    convertBF16ToBits(converter);
     RewritePatternSet patterns(&getContext());
     populatePatterns(converter, patterns);
     LLVMConversionTarget target(getContext());

@@ -12,8 +12,8 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
 #include "scatter/IR/NamedOps.h"
+#include "scatter/IR/ReferenceElement.h"
 #include "scatter/Optimize/Passes.h"
-#include "scatter/Reference/Evaluator.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::scatter {
@@ -23,7 +23,6 @@ namespace mlir::scatter {
 
 using namespace mlir;
 using namespace mlir::scatter;
-using reference::Element;
 using reference::Form;
 
 namespace {
@@ -37,27 +36,6 @@ struct Request {
 template <typename... Ts>
 static SmallVector<int64_t> toWords(Ts... values) {
   return {static_cast<int64_t>(values)...};
-}
-
-static Element classify(Type type) {
-  if (auto complex = dyn_cast<ComplexType>(type))
-    return complex.getElementType().isF32() ? Element::ComplexF32
-                                            : Element::ComplexF64;
-  if (type.isBF16())
-    return Element::BF16;
-  bool isUnsigned = type.isUnsignedInteger(), isFloat = isa<FloatType>(type);
-  switch (type.isIndex() ? 64 : type.getIntOrFloatBitWidth()) {
-  case 1:
-    return Element::Bool;
-  case 8:
-    return isUnsigned ? Element::U8 : Element::I8;
-  case 16:
-    return isFloat ? Element::F16 : isUnsigned ? Element::U16 : Element::I16;
-  case 32:
-    return isFloat ? Element::F32 : isUnsigned ? Element::U32 : Element::I32;
-  default:
-    return isFloat ? Element::F64 : isUnsigned ? Element::U64 : Element::I64;
-  }
 }
 
 static Request makeRequest(Operation *op, bool checkPromises) {
@@ -117,7 +95,8 @@ static Value packWords(ImplicitLocOpBuilder &b, const Request &request,
     auto type = cast<MemRefType>(buffer.getType());
     auto layout = memref::ExtractStridedMetadataOp::create(b, buffer);
     words.append(
-        {constant(static_cast<int64_t>(classify(type.getElementType()))),
+        {constant(
+             static_cast<int64_t>(getReferenceElement(type.getElementType()))),
          addressOf(buffer), layout.getOffset(), constant(type.getRank())});
     llvm::append_range(words, layout.getSizes());
     llvm::append_range(words, layout.getStrides());
