@@ -187,7 +187,7 @@ void Dispatcher::emitFrom(ArrayRef<Schedule> schedules,
                    : e.boolean(false);
   auto emitChosen = [&] {
     if (schedule == Schedule::Ownership)
-      emitOwnership(k, decision);
+      emitOwnership(k, decision, library);
     else if (schedule == Schedule::Segments)
       emitSegments(k, decision, library);
     else

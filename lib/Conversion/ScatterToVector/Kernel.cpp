@@ -184,7 +184,7 @@ void Kernel::storeFlatKeys(Interval updates, Value keys,
       getOrigin(op)
           .with(loop, number + ahead)
           .prefetch(op.getYield().getKeys().front(), std::nullopt, nullptr,
-                    /*directOnly=*/true);
+                    Loads::Direct);
     }
     Val key = getFlatKey(point);
     slots.store(e, key, number + shift, active);
@@ -217,6 +217,6 @@ void Kernel::specializeWidth(const Box &loops,
     known[*innerLoop].end = e.index(width);
     e.when(loops[*innerLoop].end.eq(width), [&] { body(known); }, otherwise);
   };
-  tryWidth(innerLanes / 2,
-           [&] { tryWidth(4 * innerLanes, [&] { body(loops); }); });
+  tryWidth(getNarrowWidth(innerLanes),
+           [&] { tryWidth(getTileWidth(innerLanes), [&] { body(loops); }); });
 }

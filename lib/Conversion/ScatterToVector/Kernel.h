@@ -72,6 +72,15 @@ public:
     return lanes > 1 &&
            lanes * dest.elementBytes * 8 >= std::min<int64_t>(vectorBits, 256);
   }
+  /// The width of a row that fills half a cache line in registers.
+  int64_t getNarrowWidth(int64_t lanes) const {
+    return lanes * kCacheLineBytes * 4 / vectorBits;
+  }
+  /// How much of a row is unrolled, and held in registers: enough to hide the
+  /// latency of a combine.
+  int64_t getTileWidth(int64_t lanes) const {
+    return lanes * (lanes > 1 && vectorBits < 512 ? 8 : 4);
+  }
   /// The lanes with which `map` can run along the last dimension.
   int64_t getMapLanes(GenericOp map) const;
 

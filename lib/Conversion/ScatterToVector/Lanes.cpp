@@ -12,7 +12,7 @@ using namespace mlir;
 using namespace mlir::scatter;
 using namespace mlir::scatter::cpu;
 
-constexpr int64_t kMaxUnrolledVectors = 4;
+constexpr int64_t kMaxUnrolledVectors = 8;
 
 /// Like the stride in the type, which a collapsed unit dimension makes dynamic.
 static int64_t inferStride(Value buffer, int64_t dim) {

@@ -1,4 +1,4 @@
-//===- Library.cpp - The functions that kernels call ----------------------===//
+//===- Library.cpp - What kernels call and look up ------------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #include "Schedules.h"
@@ -45,4 +45,25 @@ void Library::callSort(Emitter &e, Value keys, Value starts, Value order) {
   for (Value buffer : {keys, starts, order})
     arguments.push_back(e.createOrFold<memref::CastOp>(type, buffer));
   func::CallOp::create(e, cast<func::FuncOp>(sortFunction), arguments);
+}
+
+Value Library::getLaneTable(Emitter &e) {
+  constexpr int64_t size = kPackedLanes << kPackedLanes;
+  auto type = MemRefType::get(size, e.getI32Type());
+  if (!laneTable) {
+    SmallVector<int32_t> lanes;
+    for (int32_t mask : llvm::seq(1 << kPackedLanes)) {
+      for (int32_t lane : llvm::seq<int32_t>(kPackedLanes))
+        if ((mask >> lane) & 1)
+          lanes.push_back(lane);
+      lanes.resize((mask + 1) * kPackedLanes);
+    }
+    OpBuilder detached(e.getContext());
+    laneTable = memref::GlobalOp::create(
+        detached, e.getLoc(), "scatter_lanes_of_mask",
+        e.getStringAttr("private"), type, e.getI32TensorAttr(lanes),
+        /*constant=*/true, e.getI64IntegerAttr(kCacheLineBytes));
+    symbols.insert(laneTable);
+  }
+  return memref::GetGlobalOp::create(e, type, laneTable.getSymName());
 }

@@ -57,6 +57,8 @@ private:
   void write(const Point &row, Value at, Lanes active, bool streams = false);
   void writeRun(const Point &row, Interval run, Value stream);
   void prefetchLaterRun(Interval run);
+  bool gathersRows(const Box &box) const;
+  void prefetchGathers(const Box &box, ValueRange position, Value count);
   void writeRowPairs(const Box &box);
   void writeBox(const Box &box, Interval run, Value stream);
 
@@ -125,8 +127,25 @@ void MapWriter::prefetchLaterRun(Interval run) {
     for (auto [loop, at] : llvm::enumerate(outer))
       later = later.with(loop, loop + 1 == outer.size() ? e(at) + ahead : at);
     later.prefetch(map.getYield().getValue(), outer.size(), length,
-                   /*directOnly=*/true);
+                   Loads::Direct);
   });
+}
+
+bool MapWriter::gathersRows(const Box &box) const {
+  GenericOp op = map;
+  return !k.scatter && box.size() >= 2 && lanes > 1 &&
+         !op.getBody()->getOps<KeyOp>().empty();
+}
+
+/// Prefetches `count` elements of the rows that a later row will gather.
+void MapWriter::prefetchGathers(const Box &box, ValueRange position,
+                                Value count) {
+  constexpr int64_t ahead = 16;
+  size_t row = box.size() - 2;
+  SmallVector<Value> later(position);
+  later[row] = (e(later[row]) + ahead).min(box[row].end - 1);
+  k.getPoint(map, later, {})
+      .prefetch(map.getYield().getValue(), row + 1, count, Loads::Gathered);
 }
 
 void MapWriter::writeBox(const Box &box, Interval run, Value stream) {
@@ -137,16 +156,21 @@ void MapWriter::writeBox(const Box &box, Interval run, Value stream) {
         row = row.with(loop, at);
       row.hoist(map.getYield().getValue());
       prefetchLaterRun(run);
+      if (gathersRows(box)) {
+        SmallVector<Value> position = outer;
+        position.push_back(run.begin);
+        prefetchGathers(box, position, run.end - run.begin);
+      }
     }
     writeRun(row, run, stream);
   });
 }
 
-/// Writes rows of half a vector two at a time. An odd last row pairs with
+/// Writes narrow rows two at a time. An odd last row pairs with
 /// itself.
 void MapWriter::writeRowPairs(const Box &box) {
   ArrayRef<Interval> rows = ArrayRef(box).drop_back();
-  Lanes half = {lanes / 2};
+  Lanes half = {k.getNarrowWidth(lanes)};
   forEachRun(e, rows, outer, [&] {
     e.loop(rows.back().begin, rows.back().end, 2, [&](Val first) {
       SmallVector<Point> points;
@@ -154,6 +178,7 @@ void MapWriter::writeRowPairs(const Box &box) {
       for (Val row : {first, (first + 1).min(rows.back().end - 1)}) {
         SmallVector<Value> position = outer;
         position.append({row, e.index(0)});
+        prefetchGathers(box, position, e.index(1));
         points.push_back(k.getPoint(map, position, half));
         indices.push_back(target.getIndex(e, position));
       }
@@ -184,12 +209,11 @@ void MapWriter::emit(Box box, Value stream) {
     e.when(run.begin < run.end, [&] { writeBox(box, run, stream); });
   };
   // Rows that are gathered do not merge, so narrow ones get code of their own.
-  if (k.scatter || box.size() < 2 || lanes < 4 ||
-      map.getBody()->getOps<KeyOp>().empty())
+  if (!gathersRows(box))
     return writeAny();
   e.when(
-      run.begin.eq(0) & run.end.eq(lanes / 2), [&] { writeRowPairs(box); },
-      writeAny);
+      run.begin.eq(0) & run.end.eq(k.getNarrowWidth(lanes)),
+      [&] { writeRowPairs(box); }, writeAny);
 }
 
 void cpu::emitPrologue(Kernel &k, const Box &box, const FlatBuffer &target,

@@ -4,6 +4,7 @@
 #include "Schedules.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scatter/Runtime/CostModel.h"
 
@@ -18,7 +19,9 @@ namespace {
 /// The updates that a task has found to be its own and not yet applied.
 class Queue {
 public:
-  Queue(Emitter &e, int64_t lanes) : e(e), lanes(lanes) {
+  Queue(Emitter &e, int64_t lanes, Library &library) : e(e), lanes(lanes) {
+    if (lanes == Library::kPackedLanes)
+      laneTable = FlatBuffer(e, library.getLaneTable(e));
     // Filtering writes whole vectors, so it runs past the last entry.
     int64_t capacity = kBlock + scatter_rt::kMaxPrefetchDistance + lanes;
     numbers = FlatBuffer(e, e.stackBuffer(capacity, e.getI32Type()));
@@ -41,18 +44,36 @@ public:
   }
 
 private:
+  Val getBits(Value mask);
   Value compress(Value values, Value mask);
 
   Emitter &e;
   int64_t lanes;
   FlatBuffer numbers, keys;
+  std::optional<FlatBuffer> laneTable;
 };
 } // namespace
+
+Val Queue::getBits(Value mask) {
+  if (lanes > 1)
+    mask = LLVM::BitcastOp::create(e, e.getIntegerType(lanes), mask);
+  return e(mask).toIndex(/*isUnsigned=*/true);
+}
 
 /// Compresses in a register: `vector.compressstore` is microcoded on some CPUs.
 Value Queue::compress(Value values, Value mask) {
   if (lanes == 1)
     return values;
+  // AVX2 has no such instruction, but LLVM makes one permutation of this.
+  if (laneTable) {
+    Value picks = laneTable->load(e, getBits(mask) * lanes, {lanes});
+    auto pick = [&](int64_t lane) -> Value {
+      Value from = e(vector::ExtractOp::create(e, picks, lane)).toIndex();
+      return vector::ExtractOp::create(e, values, from);
+    };
+    return vector::FromElementsOp::create(
+        e, values.getType(), llvm::map_to_vector(llvm::seq(lanes), pick));
+  }
   return LLVM::CallIntrinsicOp::create(
              e, values.getType(),
              e.getStringAttr("llvm.experimental.vector.compress"),
@@ -76,11 +97,10 @@ Val Queue::appendOwned(Val length, Interval block, const FlatBuffer &blockKeys,
     Val isOwned = (key - first).below(count) & number.below(end);
     keys.store(e, compress(key, isOwned), carried[0], {lanes});
     numbers.store(e, compress(number, isOwned), carried[0], {lanes});
-    Val added = isOwned;
+    Val added = getBits(isOwned);
     if (lanes > 1)
-      added = e(LLVM::CtPopOp::create(
-          e, LLVM::BitcastOp::create(e, e.getIntegerType(lanes), isOwned)));
-    return SmallVector<Value>{added.toIndex(/*isUnsigned=*/true) + carried[0]};
+      added = e(math::CtPopOp::create(e, added.to(e.getI64Type()))).toIndex();
+    return SmallVector<Value>{added + carried[0]};
   };
   return e(e.fold(block.begin, block.end, lanes, length, append)[0]);
 }
@@ -100,10 +120,10 @@ static void applyQueued(Kernel &k, Queue &queue, Val count, Val length,
   });
 }
 
-void cpu::emitOwnership(Kernel &k, const Decision &decision) {
+void cpu::emitOwnership(Kernel &k, const Decision &decision, Library &library) {
   Emitter &e = k.e;
-  // Narrower vectors have no compress instruction, and scalar code is as fast.
-  int64_t lanes = k.vectorBits >= 512 ? k.vectorBits / 32 : 1;
+  // Narrower vectors compress no faster than scalar code.
+  int64_t lanes = k.vectorBits >= 256 ? k.vectorBits / 32 : 1;
   Val updates = k.getUpdateCount(), keysPerCut = e.index(1);
   for (unsigned dim : llvm::drop_begin(k.roles.keyDims))
     keysPerCut = keysPerCut * k.destSizes[dim];
@@ -115,7 +135,7 @@ void cpu::emitOwnership(Kernel &k, const Decision &decision) {
     Interval owned = {cut.begin * keysPerCut, cut.end * keysPerCut};
     emitPrologue(k, box, k.dest, decision.stream);
 
-    Queue queue(e, lanes);
+    Queue queue(e, lanes, library);
     Value blockKeys = e.stackBuffer(kBlock, e.getI32Type());
     // A partial vector of keys is loaded whole, and must not be undefined.
     FlatBuffer flatKeys(e, blockKeys);

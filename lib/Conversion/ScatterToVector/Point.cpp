@@ -303,14 +303,19 @@ void Point::hoist(ValueRange values) {
 }
 
 void Point::prefetch(Value value, std::optional<unsigned> loop, Value count,
-                     bool directOnly) {
+                     Loads which) {
+  auto isWanted = [&](ValueRange indices) {
+    if (which == Loads::Gathered)
+      return llvm::any_of(
+          indices, [](Value index) { return index.getDefiningOp<KeyOp>(); });
+    return which == Loads::All ||
+           llvm::all_of(indices, [&](Value index) { return isKnown(index); });
+  };
   for (Operation *inner : getSlice(op, value, llvm::IsaPred<memref::LoadOp>)) {
     auto load = dyn_cast<memref::LoadOp>(inner);
     auto buffer = load ? buffers->find(load.getMemRef()) : buffers->end();
     if (buffer == buffers->end() || isKnown(load) ||
-        (directOnly && !llvm::all_of(load.getIndices(), [&](Value index) {
-           return isKnown(index);
-         })))
+        !isWanted(load.getIndices()))
       continue;
     bool isRow =
         loop && llvm::any_of(llvm::enumerate(load.getIndices()), [&](auto at) {
@@ -326,5 +331,5 @@ void Point::prefetchAddresses(Value value) {
   for (Operation *inner : getSlice(op, value, llvm::IsaPred<memref::LoadOp>))
     if (auto load = dyn_cast<memref::LoadOp>(inner))
       for (Value index : load.getIndices())
-        prefetch(index, std::nullopt, nullptr, /*directOnly=*/true);
+        prefetch(index, std::nullopt, nullptr, Loads::Direct);
 }

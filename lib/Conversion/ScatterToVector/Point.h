@@ -20,6 +20,10 @@ using BufferTable = DenseMap<Value, FlatBuffer>;
 int64_t getLaneCount(GenericOp op, ValueRange values, unsigned loop,
                      const BufferTable &buffers, int64_t vectorBits);
 
+/// A choice among a body's loads: those whose address needs no computing, and
+/// those whose address has a key.
+enum class Loads { All, Direct, Gathered };
+
 /// The body of a `scatter.generic` with some of its loops bound. Values are
 /// computed when first needed, and remembered. Copy a point to bind an inner
 /// loop: the copy reuses what was computed outside.
@@ -46,10 +50,9 @@ public:
   /// Computes now all that `values` need and that the bound loops determine.
   void hoist(ValueRange values);
   /// Prefetches what `value` loads, here and in the next `count` iterations of
-  /// `loop`. Only the loads that other loads' addresses need are executed; with
-  /// `directOnly`, none is.
+  /// `loop`. Only the loads that other loads' addresses need are executed.
   void prefetch(Value value, std::optional<unsigned> loop, Value count,
-                bool directOnly = false);
+                Loads which = Loads::All);
   /// Prefetches the loads that the addresses of the loads of `value` come from.
   void prefetchAddresses(Value value);
 

@@ -10,7 +10,7 @@
 
 namespace mlir::scatter::cpu {
 
-/// Declares the functions that kernels call, each once per module.
+/// Declares the functions and tables that kernels use, each once per module.
 class Library {
 public:
   Library(ModuleOp module, int64_t vectorBits)
@@ -25,10 +25,16 @@ public:
   /// n]`, where `starts` has `n + 1` elements. All three hold i32.
   void callSort(Emitter &e, Value keys, Value starts, Value order);
 
+  static constexpr int64_t kPackedLanes = 8;
+  /// For each mask of `kPackedLanes` bits, as many i32: first the lanes that
+  /// are set, in order.
+  Value getLaneTable(Emitter &e);
+
 private:
   SymbolTable symbols;
   int64_t vectorBits;
   Operation *sortFunction = nullptr;
+  memref::GlobalOp laneTable;
 };
 
 /// The cost model's answer, as values at run time; see `scatter_rt::Choice`.
@@ -47,7 +53,7 @@ void emitSplit(Kernel &k, const Decision &decision);
 /// Parts of the updates: into private copies, or if no two updates meet,
 /// straight into the destination.
 void emitUpdateParts(Kernel &k, const Decision &decision, bool privatize);
-void emitOwnership(Kernel &k, const Decision &decision);
+void emitOwnership(Kernel &k, const Decision &decision, Library &library);
 void emitSegments(Kernel &k, const Decision &decision, Library &library);
 
 /// Emits the body of the function that `Library::callSort` calls.

@@ -10,8 +10,6 @@ using namespace mlir;
 using namespace mlir::scatter;
 using namespace mlir::scatter::cpu;
 
-/// Enough accumulators to hide the latency of a combine.
-constexpr int64_t kTileVectors = 4;
 constexpr int64_t kScalarUnroll = 4;
 
 //===----------------------------------------------------------------------===//
@@ -67,7 +65,7 @@ static void prefetchNextRun(Kernel &k, const Point &point, unsigned outer,
   k.e.when(length < k.loopSizes[inner], [&] {
     Point next = point.with(outer, at + ahead).with(inner, loops[inner].begin);
     for (Value value : k.scatter.getYield()->getOperands())
-      next.prefetch(value, inner, length, /*directOnly=*/true);
+      next.prefetch(value, inner, length, Loads::Direct);
   });
 }
 
@@ -134,7 +132,7 @@ static void forEachInnerTile(Kernel &k, RowTile tile, Interval range,
     tile.stream = streams;
     body(tile);
   };
-  int64_t tileWidth = kTileVectors * lanes;
+  int64_t tileWidth = k.getTileWidth(lanes);
   auto cut = [&](Val begin, int64_t width) {
     SmallVector<RowTile::Piece> pieces;
     for (int64_t at = 0; at < width; at += lanes)
