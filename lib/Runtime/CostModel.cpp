@@ -19,8 +19,6 @@ constexpr int64_t kMinTaskBytes = 128 << 10;
 constexpr int64_t kKeyCostBytes = 16;
 /// More tasks than threads let a fast thread make up for a slow one.
 constexpr int64_t kTasksPerThread = 4;
-/// How much must be in flight to hide the latency of memory.
-constexpr int64_t kPrefetchBytes = 12 << 10;
 /// From this width on, sorting a row's key is cheap beside moving the row.
 constexpr int64_t kWideRowBytes = 1 << 10;
 
@@ -46,6 +44,7 @@ private:
   int64_t pickSplitDim() const;
   int64_t countSamplesBelow(int64_t cut) const;
   void balanceOwners();
+  int64_t pickColumnLines(int64_t bytesPerLine) const;
   void planSplit();
   Choice take(int64_t schedule, const char *reason);
 
@@ -79,8 +78,12 @@ Chooser::Chooser(const Workload &workload, const Machine &machine)
       w.writesAll ? destBytes : std::min(destBytes, w.points * w.elementBytes);
   choice.stream =
       written >= machine.sharedCacheBytes / (w.hasBatchLoops ? 4 : 2);
-  choice.ahead = std::clamp<int64_t>(
-      kPrefetchBytes / std::max(runBytes, kLineBytes), 4, kMaxPrefetchDistance);
+  // Enough to hide the latency of memory, and a small part of the core's cache.
+  int64_t prefetchBytes =
+      std::min<int64_t>(machine.coreCacheBytes / 96, 12 << 10);
+  choice.ahead =
+      std::clamp<int64_t>(prefetchBytes / std::max(runBytes, kLineBytes / 2), 4,
+                          kMaxPrefetchDistance);
 }
 
 /// Only a hint: the sort tests every key before it relies on their order.
@@ -105,6 +108,16 @@ int64_t Chooser::pickSplitDim() const {
   return longest;
 }
 
+/// How many cache lines wide a block of columns is. It should fit the core's
+/// cache, but a single line of each row streams so badly that a wider block in
+/// the shared cache is faster.
+int64_t Chooser::pickColumnLines(int64_t bytesPerLine) const {
+  if (int64_t lines = machine.coreCacheBytes / 2 / bytesPerLine; lines >= 2)
+    return lines;
+  return std::clamp<int64_t>(
+      machine.sharedCacheBytes / (3 * threads) / bytesPerLine, 1, 4);
+}
+
 void Chooser::planSplit() {
   int64_t dim = choice.splitDim = pickSplitDim();
   if (w.isUnique && w.updates > 1 && (dim < 0 || dim > firstKeyDim) &&
@@ -119,8 +132,8 @@ void Chooser::planSplit() {
   for (int64_t inner = dim + 1; inner < w.rank; ++inner)
     stepBytes *= w.shape[inner];
 
-  // Columns are cut at whole cache lines and as wide as fit in the core's
-  // cache. Contiguous blocks stay small enough for the first level.
+  // Blocks are cut at whole cache lines. Contiguous ones stay small enough for
+  // the first cache.
   bool cutsColumns = dim > firstKeyDim;
   int64_t unit = ceilDiv(kLineBytes, std::max<int64_t>(stepBytes, 1));
   int64_t block = ceilDiv(size, threads * (cutsColumns ? 1 : kTasksPerThread));
@@ -128,8 +141,9 @@ void Chooser::planSplit() {
   // it.
   bool patches = choice.stream && isSparse() && !cutsColumns;
   if (w.updates > 0 && (w.writesAll || cutsColumns) && !patches)
-    block = std::min(block, machine.coreCacheBytes / (cutsColumns ? 2 : 256) /
-                                sliceBytes);
+    block = std::min(block, cutsColumns
+                                ? pickColumnLines(unit * sliceBytes) * unit
+                                : machine.coreCacheBytes / 256 / sliceBytes);
   choice.block =
       std::min(size, ceilDiv(std::max<int64_t>(block, 1), unit) * unit);
   choice.tasks = std::min(ceilDiv(size, choice.block),

@@ -90,6 +90,18 @@ TEST(CostModel, FewBinsArePrivatizedOnlyIfTheOrderIsFree) {
   EXPECT_EQ(histogram.on(4).schedule, Privatized);
 }
 
+TEST(CostModel, ColumnBlocksLeaveASmallCacheRatherThanBeOneLineWide) {
+  auto getBlock = [](int64_t rows, int64_t coreCacheBytes) {
+    RowSum elements(rows, rows, 512);
+    elements.available = 1 << Split;
+    elements.hasBatchLoops = 1;
+    return choose(elements, {2, coreCacheBytes, 32 << 20}).block;
+  };
+  EXPECT_EQ(getBlock(4096, 1 << 20), 32);
+  EXPECT_EQ(getBlock(4096, 512 << 10), 64);
+  EXPECT_EQ(getBlock(400'000, 512 << 10), 16);
+}
+
 TEST(CostModel, ForcedScheduleWinsOnlyIfItIsAvailable) {
   RowSum sum(100, 10, 8);
   sum.forced = Segments;

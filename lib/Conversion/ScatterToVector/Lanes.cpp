@@ -189,6 +189,34 @@ Lanes cpu::getPartialLanes(Emitter &e, Value count, int64_t lanes) {
                      e, VectorType::get(lanes, e.getI1Type()), count)};
 }
 
+void cpu::splitMaskedStore(vector::MaskedStoreOp op) {
+  auto mask = op.getMask().getDefiningOp<vector::CreateMaskOp>();
+  if (!mask || op.getIndices().size() != 1 ||
+      op.getVectorType().getRank() != 1 || op.getVectorType().isScalable() ||
+      !llvm::isPowerOf2_64(op.getVectorType().getNumElements()))
+    return;
+  Emitter e(op);
+  int64_t lanes = op.getVectorType().getNumElements();
+  Val count = e(mask.getOperand(0)).max(0), at = e(op.getIndices().front());
+  Value rest = op.getValueToStore();
+  auto store = [&](Value part) {
+    vector::StoreOp::create(e, part, op.getBase(), Value(at));
+  };
+  auto storeByHalves = [&] {
+    for (int64_t half = lanes / 2; half > 0; half /= 2) {
+      Value low = vector::ExtractStridedSliceOp::create(e, rest, 0, half, 1);
+      Value high =
+          vector::ExtractStridedSliceOp::create(e, rest, half, half, 1);
+      Val takesLow = (count & half).ne(0);
+      e.when(takesLow, [&] { store(low); });
+      rest = e.createOrFold<arith::SelectOp>(takesLow, high, low);
+      at = at + (count & half);
+    }
+  };
+  e.when(count >= lanes, [&] { store(rest); }, storeByHalves);
+  op.erase();
+}
+
 void cpu::forEachVector(Emitter &e, Interval range, int64_t lanes,
                         function_ref<void(Val, Lanes)> body) {
   Val length = range.end - range.begin;

@@ -4,6 +4,7 @@
 #ifndef SCATTER_CONVERSION_SCATTERTOVECTOR_LANES_H
 #define SCATTER_CONVERSION_SCATTERTOVECTOR_LANES_H
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scatter/Conversion/Common/Emit.h"
 
 namespace mlir::scatter::cpu {
@@ -71,6 +72,10 @@ void forEachVector(Emitter &e, Interval range, int64_t lanes,
 
 /// The first `count` of `lanes` lanes, or all if there are no more.
 Lanes getPartialLanes(Emitter &e, Value count, int64_t lanes);
+
+/// Replaces a store of the first lanes by plain stores of a half, a quarter and
+/// so on. Without AVX-512, a masked store is microcoded or done lane by lane.
+void splitMaskedStore(vector::MaskedStoreOp op);
 
 /// Runs `body` for each of `count` tasks, on any thread.
 void forEachTask(Emitter &e, Value count, function_ref<void(Val)> body);

@@ -131,6 +131,8 @@ struct GenericToVectorPass
     module.walk([&](SortOp op) { lowerSort(op, library); });
     lowerGroups();
     expandKeys(module);
+    if (bits < 512)
+      module.walk(splitMaskedStore);
   }
 };
 } // namespace

@@ -1,10 +1,15 @@
-// RUN: scatter-opt %s --scatter-lower-to-vector="vector-bits=128" | FileCheck %s -DLANES=4
-// RUN: scatter-opt %s --scatter-lower-to-vector="vector-bits=512" | FileCheck %s -DLANES=16
+// RUN: scatter-opt %s --scatter-lower-to-vector="vector-bits=128" \
+// RUN:   | FileCheck %s -DLANES=4 --check-prefixes=CHECK,SPLIT
+// RUN: scatter-opt %s --scatter-lower-to-vector="vector-bits=512" \
+// RUN:   | FileCheck %s -DLANES=16 --check-prefixes=CHECK,MASK
 
 // CHECK-LABEL: func.func @tail_of_a_row_is_masked(
 // CHECK:         arith.addf {{.+}} : vector<[[LANES]]xf32>
 // CHECK:         vector.store
-// CHECK:         vector.maskedstore
+// CHECK:         vector.maskedload
+// MASK:          vector.maskedstore
+// SPLIT:         vector.store {{.+}} vector<2xf32>
+// SPLIT:         vector.store {{.+}} vector<1xf32>
 func.func @tail_of_a_row_is_masked(%data: memref<4x35xf32> {llvm.noalias}, %i: memref<5xi64>,
                                    %u: memref<5x35xf32>) {
   scatter.rows add %u into %data[%i] axis 0 bounds assume

@@ -15,6 +15,9 @@ def GenericToVectorPass : Pass<"scatter-generic-to-vector", "ModuleOp"> {
     small or its `schedule` attribute names a legal one. Parallel work is an
     `scf.parallel` over tasks.
 
+    The tail of a row is a masked vector. Below 512 bits, where masked stores are
+    slow, it is stored in pieces.
+
     A check whose scatter writes a buffer that the function allocated runs inside
     the kernel. Any other check is a vector pass of its own, before the first write.
   }];
