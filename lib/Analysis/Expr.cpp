@@ -89,11 +89,14 @@ Expr Expr::operator+(const Expr &other) const {
     Summand *slot = llvm::partition_point(sum.terms, [&](Summand existing) {
       return existing.atom->serial < term.atom->serial;
     });
-    if (slot == sum.terms.end() || slot->atom != term.atom)
+    if (slot == sum.terms.end() || slot->atom != term.atom) {
       sum.terms.insert(slot, term);
-    else if (exceeds(slot->factor += term.factor, kMaxFactor))
+      continue;
+    }
+    slot->factor += term.factor;
+    if (exceeds(slot->factor, kMaxFactor))
       return unknown();
-    else if (slot->factor == 0)
+    if (slot->factor == 0)
       sum.terms.erase(slot);
   }
   if (!known || !other.known || sum.terms.size() > kMaxTerms ||

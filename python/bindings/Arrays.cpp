@@ -109,7 +109,7 @@ static PyArray_Descr *getDescriptor(ElementType type) {
   if (!descriptor) {
     if (type == ElementType::BFloat16)
       nb::module_::import_("ml_dtypes");
-    if (!PyArray_DescrConverter(nb::str(getName(type).data()).ptr(),
+    if (!PyArray_DescrConverter(nb::str(getName(type).str().c_str()).ptr(),
                                 &descriptor))
       throw nb::python_error();
   }

@@ -232,7 +232,7 @@ static void bindDevices(nb::module_ &module) {
           "launches",
           [](const Simulator &self) { return self.getLaunches().vec(); })
       .def("launch", [](Simulator &self, const nb::bytes &image,
-                        const std::string &name, std::vector<uint64_t> words) {
+                        const std::string &name, const std::vector<uint64_t> &words) {
         if (words.size() < 6)
           throw nb::value_error(
               "expected the sizes of the grid and of a block");

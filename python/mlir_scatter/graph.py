@@ -77,6 +77,13 @@ def propagate_options(
     return PropagateOptions(scatter, weighted)
 
 
+def squeeze_weights(weights: Any) -> Any:
+    """Drop trailing dimensions of size 1, as in ``w[:, None]``: weights broadcast there anyway."""
+    while weights.ndim > 1 and weights.shape[-1] == 1:
+        weights = weights.reshape(tuple(weights.shape[:-1]))
+    return weights
+
+
 def propagate(
     features: Any,
     sources: Any,
@@ -101,7 +108,7 @@ def propagate(
     """
     features = as_operand(features)
     targets, count, planned = _resolve(targets, size, target)
-    scales = () if weights is None else (as_operand(weights, dtype_of(features)),)
+    scales = () if weights is None else (squeeze_weights(as_operand(weights, dtype_of(features))),)
     key = propagate_options(reduction, weights is not None, **options)
     return _PROPAGATE(target, key, features, as_indices(sources), targets, count, *scales, *planned)
 

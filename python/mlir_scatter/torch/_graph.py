@@ -117,6 +117,7 @@ def propagate(
     The backward pass is fused too.
     """
     size = _size(targets, size)
+    weights = None if weights is None else graph.squeeze_weights(weights)
     starts = order = None
     if isinstance(targets, graph.Plan):
         targets, starts, order = map(_share, (targets.indices, targets.starts, targets.order))

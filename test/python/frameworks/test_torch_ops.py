@@ -34,6 +34,7 @@ def test_propagate(reduction, reduce):
     for scale in (weights, None):
         torch.testing.assert_close(fused(features, scale), unfused(features, scale, reduce))
     assert torch.autograd.gradcheck(fused, [features, weights])
+    assert torch.autograd.gradcheck(fused, [features, randn(7, 1)])
     assert torch.autograd.gradcheck(fused, [features, None])
     assert torch.autograd.gradgradcheck(fused, [features, weights])
 

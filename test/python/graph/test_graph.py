@@ -44,6 +44,11 @@ def test_propagate_has_the_bits_of_the_unfused_ops(reduction, dtype, shape, weig
         np.testing.assert_array_equal(actual, expected, strict=True)
 
 
+def test_a_column_of_weights_scales_whole_rows():
+    out = ms.propagate([[1.0, 2.0]], [0, 0], [1, 0], [[10], [100]])
+    assert out.tolist() == [[100, 200], [10, 20]]
+
+
 def test_size_defaults_to_the_extent_of_the_targets():
     assert ms.propagate(np.ones((9, 2)), [0, 8], [3, 1]).shape == (4, 2)
     assert ms.propagate(np.ones((9, 2)), [], []).shape == (0, 2)
