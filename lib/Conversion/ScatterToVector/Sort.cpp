@@ -1,6 +1,5 @@
 //===- Sort.cpp - A parallel stable sort of keys --------------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-
 //
 // Keys that are already in order only need their runs found. Others are first
 // dealt into buckets by their top bits, and each bucket is then counted out on
