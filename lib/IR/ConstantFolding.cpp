@@ -35,7 +35,7 @@ public:
   reference::Array view() {
     auto array =
         reference::Array::contiguous(getReferenceElement(type.getElementType()),
-                                     bytes.data(), type.getShape());
+                                     bytes.data(), llvm::to_vector(type.getShape()));
     if (isSplat)
       llvm::fill(array.strides, 0);
     return array;

@@ -44,10 +44,14 @@ Array Array::contiguous(Element element, void *data, Dims shape) {
   return {element, data, std::move(shape), std::move(strides)};
 }
 
-char *Array::at(const Dims &position) const {
+int64_t Array::getOffset(const Dims &position) const {
   int64_t offset = 0;
   for (auto [coordinate, stride] : llvm::zip_equal(position, strides))
     offset += coordinate * stride;
+  return offset;
+}
+
+char *Array::atOffset(int64_t offset) const {
   return static_cast<char *>(data) + (offset * getByteSize(element));
 }
 
@@ -82,11 +86,11 @@ int64_t countElements(const Dims &shape) {
 }
 
 Dims slice(const Dims &dims, int64_t begin, int64_t end) {
-  return {dims.begin() + begin, dims.begin() + end};
+  return Dims(dims.begin() + begin, dims.begin() + end);
 }
 
 Dims slice(const Dims &dims, int64_t begin) {
-  return {dims.begin() + begin, dims.end()};
+  return Dims(dims.begin() + begin, dims.end());
 }
 
 Dims operator+(Dims lhs, const Dims &rhs) {

@@ -9,6 +9,7 @@
 
 #include <cstring>
 #include <limits>
+#include <vector>
 
 namespace mlir::scatter::reference {
 
@@ -62,7 +63,8 @@ static Status scatterAs(const Array &updates, const Placement &placement,
                          : data.element;
   int64_t noWinner = placement.countOrdinals();
 
-  llvm::MapVector<char *, Accumulator<T>> accumulators;
+  // Keyed by offset, since neighbouring addresses hash to the same bucket.
+  llvm::MapVector<int64_t, Accumulator<T>> accumulators;
   auto accumulate = [&](const Dims &point) -> Status {
     std::optional<Dims> position = placement.locate(point);
     if (!position)
@@ -76,7 +78,7 @@ static Status scatterAs(const Array &updates, const Placement &placement,
     Accumulator<T> fresh{load<T>(data, *position), combining.includeSelf,
                          noWinner, arg ? arg->at(*position) : nullptr};
     Accumulator<T> &sum =
-        accumulators.try_emplace(data.at(*position), fresh).first->second;
+        accumulators.try_emplace(data.getOffset(*position), fresh).first->second;
     bool isFirst = sum.count++ == 0;
     if (arg && (isFirst || wins(reduction, update, sum.value)))
       sum.winner = placement.getOrdinal(point);
@@ -93,9 +95,9 @@ static Status scatterAs(const Array &updates, const Placement &placement,
       store<Integer>(arg->element, arg->at(position), noWinner);
       return {};
     });
-  for (auto &[address, sum] : accumulators) {
+  for (auto &[offset, sum] : accumulators) {
     bool isMean = reduction == Reduction::Mean;
-    store(data.element, address,
+    store(data.element, data.atOffset(offset),
           isMean ? average(sum.value, sum.count) : sum.value);
     if (arg)
       store<Integer>(arg->element, sum.argAddress, sum.winner);

@@ -109,10 +109,10 @@ Integer Placement::getKey(const Dims &position, int64_t dim) const {
   return key;
 }
 
-std::vector<Integer> Placement::getKeys(const Dims &position) const {
+llvm::SmallVector<Integer> Placement::getKeys(const Dims &position) const {
   if (indexing.form != Form::Nd)
     return {getKey(position, axis)};
-  std::vector<Integer> keys;
+  llvm::SmallVector<Integer> keys;
   for (int64_t component : llvm::seq(indices.shape.back()))
     keys.push_back(getKey(position + Dims{component}, axis + component));
   return keys;
@@ -182,14 +182,14 @@ int64_t Placement::countOrdinals() const {
 //===----------------------------------------------------------------------===//
 
 Status Placement::checkSorted() const {
-  std::map<Dims, std::vector<Integer>> lastKeysOfBatch;
+  std::map<Dims, llvm::SmallVector<Integer>> lastKeysOfBatch;
   return forEachPosition(getKeyedShape(), [&](const Dims &position) -> Status {
     Dims batch;
     if (indexing.form != Form::Rows)
       batch = slice(position, 0, axis);
     if (indexing.form == Form::Elements)
       batch = batch + slice(position, axis + 1);
-    std::vector<Integer> keys = getKeys(position);
+    llvm::SmallVector<Integer> keys = getKeys(position);
     if (keys < lastKeysOfBatch[batch])
       return Error{ErrorKind::Value,
                    "the indices are promised to be sorted, but decrease at "

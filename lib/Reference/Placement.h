@@ -33,7 +33,7 @@ private:
   /// The index at `position` of `indices`, wrapped and clamped for `dim`.
   Integer getKey(const Dims &position, int64_t dim) const;
   /// The keys at `position`, which for `Nd` lacks the last dimension.
-  std::vector<Integer> getKeys(const Dims &position) const;
+  llvm::SmallVector<Integer> getKeys(const Dims &position) const;
   /// The shape that the arguments of `getKeys` span.
   Dims getKeyedShape() const;
 

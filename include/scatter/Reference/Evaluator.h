@@ -4,10 +4,11 @@
 #ifndef SCATTER_REFERENCE_EVALUATOR_H
 #define SCATTER_REFERENCE_EVALUATOR_H
 
+#include "llvm/ADT/SmallVector.h"
+
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 /// A naive evaluator of the named ops, written to be read. It folds constants
 /// and is the oracle of the differential tests, so it shares no code with the
@@ -25,7 +26,7 @@ enum class Element : uint8_t {
 int64_t getByteSize(Element element);
 
 /// A shape, or a position in an array.
-using Dims = std::vector<int64_t>;
+using Dims = llvm::SmallVector<int64_t>;
 
 /// A view of memory that the caller owns.
 struct Array {
@@ -33,7 +34,9 @@ struct Array {
   static Array contiguous(Element element, void *data, Dims shape);
 
   int64_t getRank() const { return static_cast<int64_t>(shape.size()); }
-  char *at(const Dims &position) const;
+  int64_t getOffset(const Dims &position) const;
+  char *atOffset(int64_t offset) const;
+  char *at(const Dims &position) const { return atOffset(getOffset(position)); }
 
   Element element;
   /// The element at position zero. It need not be aligned.

@@ -56,7 +56,7 @@ def trace(call: Callable[..., Any]) -> tuple[str, list[Array]] | None:
             record_kernels() as texts,
             contextlib.suppress(IndexError, ValueError, ZeroDivisionError),
         ):
-            call(target="reference")
+            call(target="loops")  # Only the text is wanted, and the reference is slow.
         if texts:
             compile(texts[-1], target="reference")
             return texts[-1], arrays
