@@ -33,9 +33,9 @@ public:
   }
 
   reference::Array view() {
-    auto array =
-        reference::Array::contiguous(getReferenceElement(type.getElementType()),
-                                     bytes.data(), llvm::to_vector(type.getShape()));
+    auto array = reference::Array::contiguous(
+        getReferenceElement(type.getElementType()), bytes.data(),
+        llvm::to_vector(type.getShape()));
     if (isSplat)
       llvm::fill(array.strides, 0);
     return array;

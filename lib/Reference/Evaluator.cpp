@@ -78,7 +78,8 @@ static Status scatterAs(const Array &updates, const Placement &placement,
     Accumulator<T> fresh{load<T>(data, *position), combining.includeSelf,
                          noWinner, arg ? arg->at(*position) : nullptr};
     Accumulator<T> &sum =
-        accumulators.try_emplace(data.getOffset(*position), fresh).first->second;
+        accumulators.try_emplace(data.getOffset(*position), fresh)
+            .first->second;
     bool isFirst = sum.count++ == 0;
     if (arg && (isFirst || wins(reduction, update, sum.value)))
       sum.winner = placement.getOrdinal(point);

@@ -231,15 +231,16 @@ static void bindDevices(nb::module_ &module) {
       .def_prop_ro(
           "launches",
           [](const Simulator &self) { return self.getLaunches().vec(); })
-      .def("launch", [](Simulator &self, const nb::bytes &image,
-                        const std::string &name, const std::vector<uint64_t> &words) {
-        if (words.size() < 6)
-          throw nb::value_error(
-              "expected the sizes of the grid and of a block");
-        llvm::StringRef bytes(image.c_str(), image.size());
-        check(self.launch(KernelLaunch::fromWords(
-            {bytes, llvm::xxh3_64bits(bytes)}, name.c_str(), words)));
-      });
+      .def("launch",
+           [](Simulator &self, const nb::bytes &image, const std::string &name,
+              const std::vector<uint64_t> &words) {
+             if (words.size() < 6)
+               throw nb::value_error(
+                   "expected the sizes of the grid and of a block");
+             llvm::StringRef bytes(image.c_str(), image.size());
+             check(self.launch(KernelLaunch::fromWords(
+                 {bytes, llvm::xxh3_64bits(bytes)}, name.c_str(), words)));
+           });
 }
 
 //===----------------------------------------------------------------------===//
