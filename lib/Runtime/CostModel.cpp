@@ -40,6 +40,10 @@ private:
                                          std::max<int64_t>(runBytes, 1);
     return 2 * runs * std::max(runBytes, kLineBytes) < destBytes;
   }
+  /// Whether every dimension has a key, so that an update is one element.
+  bool updatesElements() const {
+    return w.keyDims && uint64_t(w.keyDims) + 1 == uint64_t{1} << w.rank;
+  }
   bool looksSorted() const;
   int64_t pickSplitDim() const;
   int64_t countSamplesBelow(int64_t cut) const;
@@ -255,6 +259,12 @@ Choice Chooser::run() {
       2 * threads * destBytes <= w.points * w.elementBytes &&
       w.outerUpdates >= threads)
     return take(Privatized, "the order is free and the bins are few");
+
+  // A run of equal keys is the exception, as each update waits for the last.
+  if (updatesElements() && fitsCache && threads <= kMaxOwners / 2 &&
+      !looksSorted())
+    return take(Sequential,
+                "single elements in the cache cost less than sharing them out");
 
   // Sorting costs a word for each row of the destination, touched or not.
   bool sortIsCheap = w.writesAll || keys <= 16 * w.updates;

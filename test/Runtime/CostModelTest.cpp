@@ -54,6 +54,14 @@ TEST(CostModel, FewThreadsEachOwnARange) {
   EXPECT_EQ(choice.cuts[2], 20'000);
 }
 
+TEST(CostModel, SingleElementsInTheCacheNeedManyThreadsToGain) {
+  RowSum cached(1'000'000, 20'000, 1), large(1'000'000, 4'000'000, 1);
+  cached.rank = large.rank = 1;
+  EXPECT_EQ(cached.on(2).schedule, Sequential);
+  EXPECT_EQ(cached.on(8).schedule, Ownership);
+  EXPECT_EQ(large.on(2).schedule, Ownership);
+}
+
 TEST(CostModel, SkewedKeysMoveTheCuts) {
   RowSum sum(200'000, 20'000, 64);
   for (int32_t &key : sum.keys)

@@ -217,6 +217,13 @@ void Kernel::specializeWidth(const Box &loops,
     known[*innerLoop].end = e.index(width);
     e.when(loops[*innerLoop].end.eq(width), [&] { body(known); }, otherwise);
   };
+  auto tryOneVector = [&] {
+    Box known = loops;
+    known[*innerLoop].maxLength = innerLanes;
+    e.when(
+        loops[*innerLoop].fitsOneVector(innerLanes), [&] { body(known); },
+        [&] { body(loops); });
+  };
   tryWidth(getNarrowWidth(innerLanes),
-           [&] { tryWidth(getTileWidth(innerLanes), [&] { body(loops); }); });
+           [&] { tryWidth(getTileWidth(innerLanes), tryOneVector); });
 }

@@ -189,15 +189,41 @@ Lanes cpu::getPartialLanes(Emitter &e, Value count, int64_t lanes) {
                      e, VectorType::get(lanes, e.getI1Type()), count)};
 }
 
+/// How many first lanes a masked access takes, if it is of the kind we emit.
+static Value getActiveCount(Value mask, ValueRange indices) {
+  auto create = mask.getDefiningOp<vector::CreateMaskOp>();
+  auto type = cast<VectorType>(mask.getType());
+  if (!create || indices.size() != 1 || type.getRank() != 1 ||
+      type.isScalable() || !llvm::isPowerOf2_64(type.getNumElements()))
+    return nullptr;
+  return create.getOperand(0);
+}
+
+void cpu::widenMaskedLoad(vector::MaskedLoadOp op) {
+  Value count = getActiveCount(op.getMask(), op.getIndices());
+  if (!count)
+    return;
+  Emitter e(op);
+  VectorType type = op.getVectorType();
+  Val end = e(op.getIndices().front()) + type.getNumElements();
+  auto loadWhole = [&] {
+    Value whole =
+        vector::LoadOp::create(e, type, op.getBase(), op.getIndices());
+    return e(op.getMask()).select(whole, op.getPassThru());
+  };
+  Value value = e.choose((e(count) > 0) & (end <= e.dim(op.getBase(), 0)),
+                         loadWhole, [&] { return e.clone(*op)->getResult(0); });
+  op.replaceAllUsesWith(value);
+  op.erase();
+}
+
 void cpu::splitMaskedStore(vector::MaskedStoreOp op) {
-  auto mask = op.getMask().getDefiningOp<vector::CreateMaskOp>();
-  if (!mask || op.getIndices().size() != 1 ||
-      op.getVectorType().getRank() != 1 || op.getVectorType().isScalable() ||
-      !llvm::isPowerOf2_64(op.getVectorType().getNumElements()))
+  Value active = getActiveCount(op.getMask(), op.getIndices());
+  if (!active)
     return;
   Emitter e(op);
   int64_t lanes = op.getVectorType().getNumElements();
-  Val count = e(mask.getOperand(0)).max(0), at = e(op.getIndices().front());
+  Val count = e(active).max(0), at = e(op.getIndices().front());
   Value rest = op.getValueToStore();
   auto store = [&](Value part) {
     vector::StoreOp::create(e, part, op.getBase(), Value(at));
@@ -226,6 +252,8 @@ void cpu::forEachVector(Emitter &e, Interval range, int64_t lanes,
       body(range.begin + at, getPartialLanes(e, e.index(*known - at), lanes));
     return;
   }
+  if (range.maxLength && range.maxLength <= lanes)
+    return body(range.begin, getPartialLanes(e, length, lanes));
   Val rest = lanes == 1 ? e.index(0) : length.max(0) & (lanes - 1);
   Val wholeEnd = range.end - rest;
   e.loop(range.begin, wholeEnd, lanes, [&](Val at) { body(at, {lanes}); });

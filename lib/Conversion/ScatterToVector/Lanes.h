@@ -24,6 +24,16 @@ struct Lanes {
 
 struct Interval {
   Val begin, end;
+  /// If not zero, the length is known to be from 1 to this.
+  int64_t maxLength = 0;
+
+  Val fitsOneVector(int64_t lanes) const {
+    return (begin < end) & (end - begin <= lanes);
+  }
+  /// The length, or the constant that bounds it.
+  Val getLengthBound(Emitter &e) const {
+    return maxLength ? e.index(maxLength) : end - begin;
+  }
 };
 /// A range for each dimension of a buffer, or for each loop of a nest.
 using Box = SmallVector<Interval>;
@@ -76,6 +86,10 @@ Lanes getPartialLanes(Emitter &e, Value count, int64_t lanes);
 /// Replaces a store of the first lanes by plain stores of a half, a quarter and
 /// so on. Without AVX-512, a masked store is microcoded or done lane by lane.
 void splitMaskedStore(vector::MaskedStoreOp op);
+
+/// Replaces a load of the first lanes by a plain one, except near the end of
+/// the buffer. That is for targets that would load lane by lane.
+void widenMaskedLoad(vector::MaskedLoadOp op);
 
 /// Runs `body` for each of `count` tasks, on any thread.
 void forEachTask(Emitter &e, Value count, function_ref<void(Val)> body);

@@ -159,7 +159,7 @@ void MapWriter::writeBox(const Box &box, Interval run, Value stream) {
       if (gathersRows(box)) {
         SmallVector<Value> position = outer;
         position.push_back(run.begin);
-        prefetchGathers(box, position, run.end - run.begin);
+        prefetchGathers(box, position, run.getLengthBound(e));
       }
     }
     writeRun(row, run, stream);
@@ -211,9 +211,14 @@ void MapWriter::emit(Box box, Value stream) {
   // Rows that are gathered do not merge, so narrow ones get code of their own.
   if (!gathersRows(box))
     return writeAny();
+  auto tryOneVector = [&] {
+    e.when(
+        run.fitsOneVector(lanes),
+        [&] { writeBox(box, {run.begin, run.end, lanes}, nullptr); }, writeAny);
+  };
   e.when(
       run.begin.eq(0) & run.end.eq(k.getNarrowWidth(lanes)),
-      [&] { writeRowPairs(box); }, writeAny);
+      [&] { writeRowPairs(box); }, tryOneVector);
 }
 
 void cpu::emitPrologue(Kernel &k, const Box &box, const FlatBuffer &target,

@@ -131,8 +131,15 @@ struct GenericToVectorPass
     module.walk([&](SortOp op) { lowerSort(op, library); });
     lowerGroups();
     expandKeys(module);
-    if (bits < 512)
-      module.walk(splitMaskedStore);
+    if (bits == 512)
+      return;
+    module.walk(splitMaskedStore);
+    // AVX2 has masked loads, though only of 32 and 64-bit lanes.
+    module.walk([&](vector::MaskedLoadOp op) {
+      if (bits < 256 || DataLayout().getTypeSizeInBits(
+                            op.getVectorType().getElementType()) < 32)
+        widenMaskedLoad(op);
+    });
   }
 };
 } // namespace

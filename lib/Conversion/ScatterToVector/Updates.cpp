@@ -51,7 +51,8 @@ void cpu::prefetchRow(Kernel &k, const Point &update, ValueRange keys,
   Point point = update;
   for (unsigned loop : k.roles.rowLoops)
     point = point.with(loop, e.index(0));
-  Value width = k.innerLanes > 1 ? loops[*k.innerLoop].end : e.index(1);
+  Value width =
+      k.innerLanes > 1 ? loops[*k.innerLoop].getLengthBound(e) : e.index(1);
   point.prefetch(k.scatter.getYield().getValue(), k.innerLoop, width);
   k.dest.prefetch(e, k.dest.getIndex(e, k.getPosition(point, keys)), width);
 }

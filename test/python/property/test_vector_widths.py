@@ -1,5 +1,8 @@
 """Code for each width of register gives the reference's bits, whatever the host's own width is."""
 
+import ctypes
+import mmap
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -53,6 +56,36 @@ def test_rows_of_every_width(dtype):
             for schedule in ("sequential", "ownership", "segments"):
                 actual = ms.scatter_rows(data, indices, rows, reduction="add", schedule=schedule)
                 assert_same_bits(actual, sums, f"{width}, {schedule}")
+
+
+def before_a_closed_page(array):
+    """A copy of `array`, such that reading one byte past its end faults."""
+    size = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.uint8)
+    closed = ctypes.c_void_p(memory.ctypes.data + size)
+    assert ctypes.CDLL(None).mprotect(closed, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    copy = memory[size - array.nbytes : size].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int8])
+@pytest.mark.usefixtures("vector_bits")
+def test_tails_stay_inside_their_arrays(dtype):
+    rng = np.random.default_rng(0)
+    indices = before_a_closed_page(np.arange(75) % 23)
+    for width in (1, 3, 7, 17, 33):
+        data, rows = (
+            before_a_closed_page(random_values(rng, [count, width], np.dtype(dtype)))
+            for count in (23, 75)
+        )
+        sums = ms.scatter_rows(data, indices, rows, reduction="add", target="reference")
+        for view in (data, data[::-1]):
+            assert_same_bits(ms.gather_rows(view, indices), view[indices], width)
+        for schedule in ("sequential", "ownership", "segments"):
+            out = before_a_closed_page(data)
+            ms.scatter_rows(out, indices, rows, reduction="add", schedule=schedule, out=out)
+            assert_same_bits(out, sums, f"{width}, {schedule}")
 
 
 @pytest.mark.usefixtures("vector_bits")

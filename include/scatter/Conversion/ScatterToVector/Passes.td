@@ -16,7 +16,8 @@ def GenericToVectorPass : Pass<"scatter-generic-to-vector", "ModuleOp"> {
     `scf.parallel` over tasks.
 
     The tail of a row is a masked vector. Below 512 bits, where masked stores are
-    slow, it is stored in pieces.
+    slow, it is stored in pieces. Where masked loads are slow too, a whole vector is
+    loaded if it lies within the buffer.
 
     A check whose scatter writes a buffer that the function allocated runs inside
     the kernel. Any other check is a vector pass of its own, before the first write.
