@@ -12,6 +12,8 @@ using namespace mlir::scatter::cpu;
 
 /// Streaming a shorter run would leave most of its lines written in part.
 constexpr int64_t kMinStreamedLines = 2;
+/// In a shorter gathered row, finding the whole lines costs more than it saves.
+constexpr int64_t kMinStreamedRowBytes = 512;
 
 /// Calls `body` inside loops over all but the last dimension of `box`.
 static void forEachRun(Emitter &e, ArrayRef<Interval> box,
@@ -61,6 +63,7 @@ private:
   void prefetchGathers(const Box &box, ValueRange position, Value count);
   void writeRowPairs(const Box &box);
   void writeBox(const Box &box, Interval run, Value stream);
+  void writeGatheredRows(const Box &box, Value stream);
 
   Kernel &k;
   Emitter &e;
@@ -192,6 +195,28 @@ void MapWriter::writeRowPairs(const Box &box) {
   });
 }
 
+/// Rows that are gathered do not merge, so short ones get code of their own.
+void MapWriter::writeGatheredRows(const Box &box, Value stream) {
+  Interval run = box.back();
+  auto writeCached = [&] { writeBox(box, run, nullptr); };
+  auto writeLong = [&] {
+    if (!stream || !k.canStream(lanes))
+      return writeCached();
+    Val bytes = (run.end - run.begin) * target.elementBytes;
+    e.when((bytes >= kMinStreamedRowBytes) & stream,
+           [&] { writeBox(box, run, stream); }, writeCached);
+  };
+  auto writeSingly = [&] {
+    e.when(
+        run.fitsOneVector(lanes),
+        [&] { writeBox(box, {run.begin, run.end, lanes}, nullptr); },
+        [&] { e.when(run.begin < run.end, writeLong); });
+  };
+  e.when(
+      run.begin.eq(0) & run.end.eq(k.getNarrowWidth(lanes)),
+      [&] { writeRowPairs(box); }, writeSingly);
+}
+
 void MapWriter::emit(Box box, Value stream) {
   if (box.empty())
     return write(k.getOrigin(map), nullptr, {});
@@ -205,20 +230,9 @@ void MapWriter::emit(Box box, Value stream) {
   contiguity.merge(e, box);
 
   Interval run = box.back();
-  auto writeAny = [&] {
-    e.when(run.begin < run.end, [&] { writeBox(box, run, stream); });
-  };
-  // Rows that are gathered do not merge, so narrow ones get code of their own.
-  if (!gathersRows(box))
-    return writeAny();
-  auto tryOneVector = [&] {
-    e.when(
-        run.fitsOneVector(lanes),
-        [&] { writeBox(box, {run.begin, run.end, lanes}, nullptr); }, writeAny);
-  };
-  e.when(
-      run.begin.eq(0) & run.end.eq(k.getNarrowWidth(lanes)),
-      [&] { writeRowPairs(box); }, tryOneVector);
+  if (gathersRows(box))
+    return writeGatheredRows(box, stream);
+  e.when(run.begin < run.end, [&] { writeBox(box, run, stream); });
 }
 
 void cpu::emitPrologue(Kernel &k, const Box &box, const FlatBuffer &target,

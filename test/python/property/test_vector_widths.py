@@ -95,3 +95,12 @@ def test_softmax_of_narrow_rows():
         arguments = rng.standard_normal((count, width), np.float32), rng.integers(9, size=count)
         expected = ms.scatter_softmax(*arguments, target="reference")
         assert_same_bits(ms.scatter_softmax(*arguments), expected, f"{count} by {width}")
+
+
+@pytest.mark.usefixtures("vector_bits")
+def test_gathers_that_bypass_the_cache():
+    rng = np.random.default_rng(0)
+    for width in (3, 127, 128, 301):
+        data = rng.standard_normal((50, width), np.float32)
+        indices = rng.integers(50, size=5_000_000 // width)
+        assert_same_bits(ms.gather_rows(data, indices), data[indices], width)
