@@ -48,6 +48,7 @@ private:
   int64_t pickSplitDim() const;
   int64_t countSamplesBelow(int64_t cut) const;
   void balanceOwners();
+  bool shouldShareFetch() const;
   int64_t pickColumnLines(int64_t bytesPerLine) const;
   void planSplit();
   Choice take(int64_t schedule, const char *reason);
@@ -200,6 +201,14 @@ void Chooser::balanceOwners() {
   }
 }
 
+/// Older cores, which we know by their small caches, fetch the rows between an
+/// owner's rows too. Each of two owners would then read all of the updates.
+bool Chooser::shouldShareFetch() const {
+  return choice.tasks == 2 && machine.coreCacheBytes <= 512 << 10 &&
+         runBytes > kLineBytes && runBytes < kWideRowBytes &&
+         w.points * w.elementBytes > machine.sharedCacheBytes;
+}
+
 Choice Chooser::take(int64_t schedule, const char *reason) {
   choice.schedule = schedule;
   choice.reason = reason;
@@ -212,6 +221,10 @@ Choice Chooser::take(int64_t schedule, const char *reason) {
   case Ownership:
     choice.tasks = std::min(threads, kMaxOwners);
     choice.stream = choice.stream && isSparse();
+    choice.sharesFetch = shouldShareFetch();
+    // The rows are already on their way, so a short look ahead will do.
+    if (choice.sharesFetch)
+      choice.ahead = std::min<int64_t>(choice.ahead, 8);
     balanceOwners();
     break;
   case Segments:

@@ -62,6 +62,14 @@ TEST(CostModel, SingleElementsInTheCacheNeedManyThreadsToGain) {
   EXPECT_EQ(large.on(2).schedule, Ownership);
 }
 
+TEST(CostModel, TwoOwnersWithSmallCachesShareTheFetchOfLargeUpdates) {
+  RowSum large(200'000, 20'000, 64), cached(50'000, 5'000, 64);
+  EXPECT_TRUE(choose(large, {2, 512 << 10, 32 << 20}).sharesFetch);
+  EXPECT_FALSE(choose(cached, {2, 512 << 10, 32 << 20}).sharesFetch);
+  EXPECT_FALSE(choose(large, {4, 512 << 10, 32 << 20}).sharesFetch);
+  EXPECT_FALSE(large.on(2).sharesFetch);
+}
+
 TEST(CostModel, SkewedKeysMoveTheCuts) {
   RowSum sum(200'000, 20'000, 64);
   for (int32_t &key : sum.keys)

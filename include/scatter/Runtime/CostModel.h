@@ -62,6 +62,8 @@ struct Choice {
   int64_t stream;
   /// How many updates ahead to prefetch.
   int64_t ahead;
+  /// Ownership: the two tasks take turns to bring the updates from memory.
+  int64_t sharesFetch;
   const char *reason;
   /// Ownership: task `t` owns `[cuts[t], cuts[t + 1])` of the first keyed
   /// dimension.

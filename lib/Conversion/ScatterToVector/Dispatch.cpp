@@ -210,7 +210,7 @@ void Dispatcher::emit() {
             get(offsetof(Choice, splitDim)), get(offsetof(Choice, block)),
             get(offsetof(Choice, stage)).ne(0),
             get(offsetof(Choice, stream)).ne(0), get(offsetof(Choice, ahead)),
-            hasPlan, getCut});
+            get(offsetof(Choice, sharesFetch)).ne(0), hasPlan, getCut});
 }
 
 void Dispatcher::explain() {

@@ -105,13 +105,29 @@ Val Queue::appendOwned(Val length, Interval block, const FlatBuffer &blockKeys,
   return e(e.fold(block.begin, block.end, lanes, length, append)[0]);
 }
 
+/// Prefetches update `turn` of those that `task` brings from memory for both of
+/// two tasks, whoever owns it. They take alternate runs of updates.
+static void prefetchShare(Kernel &k, Val task, Val turn, const Box &loops) {
+  constexpr int64_t run = 64;
+  Point point = k.atUpdate((turn & -run) + task * run + turn);
+  for (unsigned loop : k.roles.rowLoops)
+    point = point.with(loop, k.e.index(0));
+  point.prefetch(k.scatter.getYield().getValue(), k.innerLoop,
+                 loops[*k.innerLoop].getLengthBound(k.e), Loads::DirectRows);
+}
+
 /// Applies the first `count` of `length` queued updates, and prefetches for
-/// those behind them.
-static void applyQueued(Kernel &k, Queue &queue, Val count, Val length,
-                        Val ahead) {
+/// those behind them. `first` is the number of the newest block's first update.
+static void applyQueued(Kernel &k, const Decision &decision, Val task,
+                        Queue &queue, Val first, Val count, Val length) {
+  constexpr int64_t lead = 256;
   k.specializeWidth(k.getRowBox(/*withMaps=*/false), [&](const Box &loops) {
     k.e.loop(0, count, [&](Val slot) {
-      Val next = (slot + ahead).min(length - 1);
+      if (k.innerLanes > 1 && !loops[*k.innerLoop].maxLength)
+        k.e.when(decision.sharesFetch, [&] {
+          prefetchShare(k, task, (first + lead) / 2 + slot, loops);
+        });
+      Val next = (slot + decision.ahead).min(length - 1);
       Point later = k.atUpdate(queue.getNumber(next));
       prefetchRow(k, later, k.splitKey(queue.getKey(next)), loops);
       Point point = k.atUpdate(queue.getNumber(slot));
@@ -151,7 +167,7 @@ void cpu::emitOwnership(Kernel &k, const Decision &decision, Library &library) {
       // The last few wait for the next block, which has what to prefetch.
       Val count = block.end.eq(updates).select(
           length, (length - decision.ahead).max(0));
-      applyQueued(k, queue, count, length, decision.ahead);
+      applyQueued(k, decision, task, queue, begin, count, length);
       queue.moveToFront({count, length});
       return SmallVector<Value>{length - count};
     });

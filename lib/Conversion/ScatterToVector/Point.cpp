@@ -322,6 +322,8 @@ void Point::prefetch(Value value, std::optional<unsigned> loop, Value count,
           return at.value() == op.getBody()->getArgument(*loop) &&
                  buffer->second.getStaticStride(at.index()) == 1;
         });
+    if (which == Loads::DirectRows && !isRow)
+      continue;
     Val index = getIndex(load, buffer->second);
     buffer->second.prefetch(*e, index, isRow ? count : e->index(1));
   }

@@ -20,9 +20,9 @@ using BufferTable = DenseMap<Value, FlatBuffer>;
 int64_t getLaneCount(GenericOp op, ValueRange values, unsigned loop,
                      const BufferTable &buffers, int64_t vectorBits);
 
-/// A choice among a body's loads: those whose address needs no computing, and
-/// those whose address has a key.
-enum class Loads { All, Direct, Gathered };
+/// A choice among a body's loads: those whose address needs no computing, the
+/// rows among them, and those whose address has a key.
+enum class Loads { All, Direct, DirectRows, Gathered };
 
 /// The body of a `scatter.generic` with some of its loops bound. Values are
 /// computed when first needed, and remembered. Copy a point to bind an inner

@@ -39,7 +39,7 @@ private:
 
 /// The cost model's answer, as values at run time; see `scatter_rt::Choice`.
 struct Decision {
-  Val schedule, tasks, splitDim, block, stage, stream, ahead;
+  Val schedule, tasks, splitDim, block, stage, stream, ahead, sharesFetch;
   /// Whether the op's plan is there and fits.
   Val hasPlan;
   function_ref<Val(Value)> getCut;

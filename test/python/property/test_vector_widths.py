@@ -104,3 +104,12 @@ def test_gathers_that_bypass_the_cache():
         data = rng.standard_normal((50, width), np.float32)
         indices = rng.integers(50, size=5_000_000 // width)
         assert_same_bits(ms.gather_rows(data, indices), data[indices], width)
+
+
+def test_two_owners_of_updates_larger_than_the_cache():
+    rng = np.random.default_rng(0)
+    data, rows = np.zeros((900, 100), np.float32), rng.random((90_001, 100), np.float32)
+    arguments = data, rng.integers(900, size=len(rows)), rows
+    expected = ms.scatter_rows(*arguments, reduction="add", target="reference")
+    with threads(2):
+        assert_same_bits(ms.scatter_rows(*arguments, reduction="add"), expected, "sums")
