@@ -8,6 +8,15 @@ from ._library import native
 
 Array = np.ndarray[Any, np.dtype[Any]]
 
+_FLOAT8 = ("e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")
+STORAGE_TYPES = {
+    **{f"float8_{form}": f"f8{form.upper()}" for form in _FLOAT8},
+    "float4_e2m1fn": "f4E2M1FN",
+    "int4": "i4",
+    "uint4": "ui4",
+}
+"""The types that are only moved, one element to a byte: their names in ``ml_dtypes`` and MLIR."""
+
 ELEMENT_TYPES = {
     "bool": "i1",
     **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
@@ -16,15 +25,16 @@ ELEMENT_TYPES = {
     "bfloat16": "bf16",
     "complex64": "complex<f32>",
     "complex128": "complex<f64>",
+    **STORAGE_TYPES,
 }
 
 _DLPACK_HOST_DEVICES = (1, 3)  # Plain and page-locked memory.
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
-    """Return the NumPy type of this name, which for bf16 comes from ``ml_dtypes``."""
-    if name == "bfloat16":
-        import ml_dtypes  # noqa: F401 (it registers the name)
+    """Return the NumPy type of this name, which for the narrow ones comes from ``ml_dtypes``."""
+    if name == "bfloat16" or name in STORAGE_TYPES:
+        import ml_dtypes  # noqa: F401 (it registers the names)
     return np.dtype(name)
 
 
