@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "scatter/IR/ElementTypes.h"
 #include "scatter/IR/NamedOps.h"
 
 using namespace mlir;
@@ -67,8 +68,12 @@ LogicalResult ReverseSweep::differentiate(Operation *op) {
   if (involves<UnrankedTensorType>(op))
     return refuseToDifferentiate(
         op, "a tensor is unranked; run scatter-infer-shapes first");
-  if (isa<IndexedOpInterface, WindowOp>(op))
+  if (isa<IndexedOpInterface, WindowOp>(op)) {
+    if (isNarrowType(getElementTypeOrSelf(op->getResult(0))))
+      return refuseToDifferentiate(
+          op, "floats of 8 bits or fewer can only be moved, not summed");
     return differentiateIndexedOp(op, *this);
+  }
   if (isa<linalg::LinalgOp>(op))
     return differentiateLinalgOp(op, *this);
   if (involves<ShapedType>(op))

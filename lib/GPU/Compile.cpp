@@ -78,7 +78,9 @@ static LogicalResult lowerAheadOfTime(ModuleOp module, GpuVendor vendor,
   module.getContext()->appendDialectRegistry(registry);
 
   PassManager pm(module.getContext());
-  pm.addPass(std::make_unique<LowerToLaunches>(PipelineOptions()));
+  PipelineOptions options;
+  options.wholeModule = true;
+  pm.addPass(std::make_unique<LowerToLaunches>(options));
   OpPassManager &host = pm.nest<func::FuncOp>();
   host.addPass(createExpandBuffersAndVectorsPass());
   host.addPass(createLowerAffinePass());

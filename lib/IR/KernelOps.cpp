@@ -7,6 +7,7 @@
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "scatter/IR/ElementTypes.h"
 #include "llvm/ADT/SmallBitVector.h"
 
 using namespace mlir;
@@ -23,6 +24,8 @@ void ScatterDialect::registerKernelOps() {
 }
 
 bool scatter::isValueType(Type type) {
+  if (isNarrowType(type))
+    return true;
   if (auto complex = dyn_cast<ComplexType>(type))
     return isa<Float32Type, Float64Type>(complex.getElementType());
   if (auto integer = dyn_cast<IntegerType>(type))

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "scatter/IR/ElementTypes.h"
 #include "scatter/IR/Rewriting.h"
 
 using namespace mlir;

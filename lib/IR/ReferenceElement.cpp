@@ -4,12 +4,15 @@
 #include "scatter/IR/ReferenceElement.h"
 
 #include "mlir/IR/BuiltinTypes.h"
+#include "scatter/IR/ElementTypes.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
 using reference::Element;
 
 Element scatter::getReferenceElement(Type type) {
+  if (isNarrowType(type))
+    return Element::U8;
   if (auto complex = dyn_cast<ComplexType>(type))
     return complex.getElementType().isF32() ? Element::ComplexF32
                                             : Element::ComplexF64;

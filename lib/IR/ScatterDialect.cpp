@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/Transforms/InliningUtils.h"
+#include "scatter/IR/ElementTypes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -91,6 +92,11 @@ LogicalResult scatter::verifyTensorsOrMemRefs(Operation *op) {
 LogicalResult scatter::verifyReductionType(Operation *op, Reduction reduction,
                                            Type elementType) {
   using R = Reduction;
+  if (reduction != R::None && isNarrowType(elementType))
+    return op->emitOpError()
+           << "reduction '" << stringifyReduction(reduction)
+           << "' is not defined for element type " << elementType
+           << ", which can only be overwritten and gathered";
   bool undefined =
       elementType.isInteger(1)
           ? llvm::is_contained({R::Sub, R::Div, R::Mean}, reduction)

@@ -57,6 +57,7 @@ static LogicalResult lower(ModuleOp module, const CompileOptions &options,
     return emitUsageError(module)
            << "bad options '" << options.pipelineOptions << "'";
   pipelineOptions.statusErrors = true;
+  pipelineOptions.wholeModule = true;
 
   auto pm = PassManager::on<ModuleOp>(module.getContext());
   // Verifying after every pass would take a third of the time.

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scatter/Analysis/IndexStructure.h"
+#include "scatter/IR/ElementTypes.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -51,15 +52,8 @@ private:
                                           static_cast<int64_t>(value));
   }
 
-  Type getSignless(Type type) {
-    return builder.getIntegerType(type.getIntOrFloatBitWidth());
-  }
-
   Value retype(Value value, Type type) {
-    return value.getType() == type
-               ? value
-               : UnrealizedConversionCastOp::create(builder, loc, type, value)
-                     .getResult(0);
+    return castSignedness(builder, loc, value, type);
   }
 
   Value toIndex(Value value) {

@@ -43,7 +43,7 @@ void scatter::buildNormalizePipeline(OpPassManager &pm,
   if (options.optimize && !options.checkPromises)
     buildOptimizePipeline(pm, options.remarks);
   pm.addPass(createGeneralizePass({options.checkPromises}));
-  pm.addPass(createDropSignednessPass());
+  pm.addPass(createDropSignednessPass({/*keepTypes=*/!options.wholeModule}));
 }
 
 void scatter::buildKernelPipeline(OpPassManager &pm,
@@ -55,6 +55,7 @@ void scatter::buildKernelPipeline(OpPassManager &pm,
   buildBufferizePipeline(pm);
   pm.addPass(createCopiesToMapsPass());
   pm.addPass(createScatterFoldBroadcasts());
+  pm.addPass(createCastToStoragePass());
 }
 
 static void buildLinalg(OpPassManager &pm, const PipelineOptions &options) {
@@ -80,7 +81,10 @@ static void buildGPU(OpPassManager &pm, const PipelineOptions &options) {
 }
 
 void scatter::buildTargetPipeline(OpPassManager &pm, CpuTarget target,
-                                  const PipelineOptions &options) {
+                                  const PipelineOptions &given) {
+  PipelineOptions options;
+  options.copyOptionValuesFrom(given);
+  options.wholeModule = true;
   switch (target) {
   case CpuTarget::Reference:
     addFrontEnd(pm);

@@ -29,18 +29,20 @@ struct Accumulator {
 /// before anything overwrites it.
 class DeferredCopies {
 public:
-  explicit DeferredCopies(Element element) : size(getByteSize(element)) {}
+  explicit DeferredCopies(Element element) : element(element) {}
 
   /// A null `source` stands for zero.
   void add(const char *source, char *destination) {
     Copy &copy = copies.emplace_back(Copy{destination, {}});
-    if (source)
-      std::memcpy(copy.bytes.data(), source, size);
+    if (source && element == Element::Bool)
+      store(element, copy.bytes.data(), load<Integer>(element, source));
+    else if (source)
+      std::memcpy(copy.bytes.data(), source, getByteSize(element));
   }
 
   void commit() const {
     for (const Copy &copy : copies)
-      std::memcpy(copy.destination, copy.bytes.data(), size);
+      std::memcpy(copy.destination, copy.bytes.data(), getByteSize(element));
   }
 
 private:
@@ -48,7 +50,7 @@ private:
     char *destination;
     std::array<char, sizeof(std::complex<double>)> bytes;
   };
-  int64_t size;
+  Element element;
   std::vector<Copy> copies;
 };
 } // namespace

@@ -1,5 +1,6 @@
 add_scatter_library(ScatterTransforms
   Bufferize.cpp
+  CastToStorage.cpp
   DropSignedness.cpp
   Fuse/Fuse.cpp
   Fuse/Producers.cpp

@@ -33,3 +33,12 @@ func.func @calls(%x: f32) -> f32 {
   %y = call @callee(%x) : (f32) -> f32
   return %y : f32
 }
+
+// -----
+
+func.func @float8(%x: tensor<4xf8E5M2>, %i: tensor<2xi64>) -> tensor<2xf8E5M2> {
+  %init = tensor.empty() : tensor<2xf8E5M2>
+  // expected-error @+1 {{floats of 8 bits or fewer can only be moved}}
+  %y = scatter.gather_rows %x[%i] into %init axis 0 : tensor<4xf8E5M2>[tensor<2xi64>] into tensor<2xf8E5M2>
+  return %y : tensor<2xf8E5M2>
+}

@@ -123,3 +123,19 @@ func.func @chain_of_means_stays(%d: !data, %u: !three) -> !data {
   %1 = scatter.rows mean %u into %0[%i] axis 0 : !three into !data[!list]
   return %1 : !data
 }
+
+// CHECK-LABEL: func.func @narrow_constants_fold_with_their_bits(
+// CHECK-DAG:     arith.constant dense<[7, 2, -8]> : tensor<3xi4>
+// CHECK-DAG:     arith.constant dense<[0x7D, -0.000000e+00]> : tensor<2xf8E5M2>
+// CHECK-NOT:     scatter.
+func.func @narrow_constants_fold_with_their_bits() -> (tensor<3xi4>, tensor<2xf8E5M2>) {
+  %at = arith.constant dense<[2, 0]> : tensor<2xi64>
+  %data = arith.constant dense<[1, 2, 3]> : tensor<3xi4>
+  %new = arith.constant dense<[-8, 7]> : tensor<2xi4>
+  %written = scatter.rows none %new into %data[%at] axis 0 : tensor<2xi4> into tensor<3xi4>[tensor<2xi64>]
+  %table = arith.constant dense<[0x80, 0x01, 0x7D]> : tensor<3xf8E5M2>
+  %init = tensor.empty() : tensor<2xf8E5M2>
+  %read = scatter.gather_rows %table[%at] into %init axis 0
+      : tensor<3xf8E5M2>[tensor<2xi64>] into tensor<2xf8E5M2>
+  return %written, %read : tensor<3xi4>, tensor<2xf8E5M2>
+}

@@ -349,3 +349,19 @@ func.func @sort_order(%i: tensor<2xi64>, %p: tensor<4xi32>) {
   %0:2 = scatter.sort %i into %p, %p : tensor<2xi64> into tensor<4xi32>, tensor<4xi32>
   return
 }
+
+// -----
+
+func.func @float8_sum(%u: tensor<2xf8E5M2>, %d: tensor<4xf8E5M2>, %i: tensor<2xi64>) {
+  // expected-error @below {{reduction 'add' is not defined for element type 'f8E5M2', which can only be overwritten and gathered}}
+  %0 = scatter.rows add %u into %d[%i] axis 0 : tensor<2xf8E5M2> into tensor<4xf8E5M2>[tensor<2xi64>]
+  return
+}
+
+// -----
+
+func.func @int4_max(%u: tensor<2xui4>, %d: tensor<4xui4>, %i: tensor<2xi64>) {
+  // expected-error @below {{reduction 'max' is not defined for element type 'ui4'}}
+  %0 = scatter.rows max %u into %d[%i] axis 0 : tensor<2xui4> into tensor<4xui4>[tensor<2xi64>]
+  return
+}

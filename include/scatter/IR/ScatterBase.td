@@ -79,9 +79,13 @@ def Scatter_ErrorKind : Scatter_Enum<"ErrorKind", "the class of an error", [
   I32EnumAttrCase<"Memory", 5, "memory">]>;
 def Scatter_ErrorKindAttr : Scatter_EnumAttr<Scatter_ErrorKind, "error_kind">;
 
+def Scatter_NarrowElement : Type<
+    CPred<"::mlir::scatter::isNarrowType($_self)">,
+    "float of at most 8 bits, or integer of 2 or 4 bits">;
 def Scatter_ValueElement : AnyTypeOf<
     [I1, AnyI8, AnyI16, AnyI32, AnyI64, Index, F16, BF16, F32, F64,
-     Complex<F32>, Complex<F64>], "bool, integer, float or complex">;
+     Complex<F32>, Complex<F64>, Scatter_NarrowElement],
+    "bool, integer, float or complex">;
 def Scatter_IndexElement : AnyTypeOf<
     [AnyI8, AnyI16, AnyI32, AnyI64, Index], "integer or index">;
 

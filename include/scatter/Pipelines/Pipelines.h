@@ -24,13 +24,18 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       *this, "status-errors",
       llvm::cl::desc("Report errors to the runtime instead of by cf.assert"),
       llvm::cl::init(false)};
+  Option<bool> wholeModule{
+      *this, "whole-module",
+      llvm::cl::desc("The module goes on to LLVM, so its integer types may "
+                     "lose their signedness"),
+      llvm::cl::init(false)};
   Option<unsigned> vectorBits{
       *this, "vector-bits",
       llvm::cl::desc("The width of a vector register; 0 means the host's"),
       llvm::cl::init(0)};
 };
 
-/// Named ops to `scatter.generic` and `scatter.check` on signless tensors.
+/// Named ops to `scatter.generic` and `scatter.check` on tensors.
 void buildNormalizePipeline(OpPassManager &pm, const PipelineOptions &options);
 
 /// Named ops to fused `scatter.generic` ops on memrefs, where back ends start.

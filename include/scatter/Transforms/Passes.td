@@ -30,13 +30,33 @@ def GeneralizePass : Pass<"scatter-generalize"> {
 }
 
 def DropSignednessPass : Pass<"scatter-drop-signedness"> {
-  let summary = "Make every integer type signless";
+  let summary = "Make integer types signless where no op can tell";
   let description = [{
-    `arith` works on signless integers only. This pass turns `ui8`, `si32` and
-    the like into signless types everywhere, function signatures included, and
-    removes the casts between them. Ops of the normal form keep what they need
-    as `is_unsigned`. Named ops do not, so generalize them first.
+    Ops of the normal form record what they need as `is_unsigned`. Then `ui8`,
+    `si32` and the like become signless types in the whole module, function
+    signatures included, and the casts between them go.
+
+    Other dialects may take an op's meaning from those types, as do the named
+    ops. So no type changes unless every op that could notice belongs to the
+    normal form or to `affine`, `arith`, `bufferization`, `cf`, `func`, `linalg`,
+    `memref`, `scf` or `tensor`. The lowerings work either way. A cast between
+    tensors that stays becomes a `linalg.map`, which can be bufferized.
   }];
+  let options = [
+    Option<"keepTypes", "keep-types", "bool", "false", "Change no type">
+  ];
+  let dependentDialects = ["linalg::LinalgDialect", "tensor::TensorDialect"];
+}
+
+def CastToStoragePass : Pass<"scatter-cast-to-storage"> {
+  let summary = "Give the normal form buffers of signless whole bytes";
+  let description = [{
+    Ops of the normal form on memrefs get their buffers through a
+    `builtin.unrealized_conversion_cast`: `ui32` as `i32`, and float8 and 4-bit
+    types, which take one byte each, as `i8`. Back ends need not know those
+    types, and other ops keep them. The casts cancel in the lowering to LLVM.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "memref::MemRefDialect"];
 }
 
 def FusePass : Pass<"scatter-fuse"> {

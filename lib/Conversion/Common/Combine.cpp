@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "scatter/IR/ElementTypes.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -77,8 +78,17 @@ Value scatter::emitCombine(Emitter &e, Reduction reduction, bool isUnsigned,
     return combineComplex(e, reduction, old, update);
   if (isa<FloatType>(type))
     return combineFloats(e, reduction, old, update);
-  if (!type.isInteger(1))
-    return combineIntegers(e, reduction, isUnsigned, e(old), e(update));
+  if (!type.isInteger(1)) {
+    auto signless = [&](Value value) {
+      return e(
+          castSignedness(e, e.getLoc(), value, getSignless(value.getType())));
+    };
+    Val lhs = signless(old), rhs = signless(update);
+    Value result = combineIntegers(e, reduction, isUnsigned, lhs, rhs);
+    return isa<IntegerType>(result.getType())
+               ? castSignedness(e, e.getLoc(), result, type)
+               : result;
+  }
   bool isOr = reduction == Reduction::Add || reduction == Reduction::Max;
   return isOr ? e(old) | update : e(old) & update;
 }
@@ -94,6 +104,10 @@ static Value emitFloat(Emitter &e, Type type, double re, double im) {
 }
 
 Value scatter::emitZero(Emitter &e, Type type) {
+  // All bits clear, even in a float that has no zero.
+  if (auto real = dyn_cast<FloatType>(type))
+    return arith::ConstantFloatOp::create(
+        e, real, APFloat(real.getFloatSemantics(), APInt(real.getWidth(), 0)));
   return type.isIntOrIndex() ? e.constant(type, 0) : emitFloat(e, type, 0, 0);
 }
 

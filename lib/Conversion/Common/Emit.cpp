@@ -9,6 +9,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
+#include "scatter/IR/ElementTypes.h"
 #include "scatter/IR/NamedOps.h"
 
 using namespace mlir;
@@ -151,13 +152,22 @@ SmallVector<Value> Emitter::delinearize(Value flat, ValueRange sizes) {
 }
 
 Val Emitter::read(Value shaped, ValueRange position) {
-  if (isa<TensorType>(shaped.getType()))
-    return {*this, tensor::ExtractOp::create(*this, shaped, position)};
-  return {*this, memref::LoadOp::create(*this, shaped, position)};
+  Value element =
+      isa<TensorType>(shaped.getType())
+          ? Value(tensor::ExtractOp::create(*this, shaped, position))
+          : memref::LoadOp::create(*this, shaped, position);
+  return {*this, castSignedness(*this, getLoc(), element,
+                                getSignless(element.getType()))};
+}
+
+/// `value` with the signedness of the elements of `shaped`.
+static Value asElementOf(Emitter &e, Value value, Value shaped) {
+  return castSignedness(e, e.getLoc(), value, getElementTypeOrSelf(shaped));
 }
 
 void Emitter::store(Value value, Value buffer, ValueRange position) {
-  memref::StoreOp::create(*this, value, buffer, position);
+  memref::StoreOp::create(*this, asElementOf(*this, value, buffer), buffer,
+                          position);
 }
 
 Value Emitter::stackBuffer(ArrayRef<int64_t> shape, Type elementType) {
@@ -254,7 +264,7 @@ void Emitter::require(Value condition, ErrorKind kind, const Twine &message,
 GenericOp Emitter::map(Value dest, function_ref<Value(ValueRange)> element) {
   return GenericOp::create(*this, dest,
                            [&](OpBuilder &, Location, ValueRange position) {
-                             return element(position);
+                             return asElementOf(*this, element(position), dest);
                            });
 }
 
@@ -262,12 +272,13 @@ GenericOp
 Emitter::generic(Reduction reduction, Value dest, ValueRange sizes,
                  ArrayRef<int64_t> binding,
                  function_ref<SmallVector<Value>(ValueRange)> update) {
-  return GenericOp::create(*this, reduction, dest, sizes, binding,
-                           [&](OpBuilder &, Location, ValueRange point) {
-                             SmallVector<Value> values = update(point);
-                             YieldOp::create(*this, values.front(),
-                                             ValueRange(values).drop_front());
-                           });
+  return GenericOp::create(
+      *this, reduction, dest, sizes, binding,
+      [&](OpBuilder &, Location, ValueRange point) {
+        SmallVector<Value> values = update(point);
+        YieldOp::create(*this, asElementOf(*this, values.front(), dest),
+                        ValueRange(values).drop_front());
+      });
 }
 
 Val Emitter::reduce(Reduction reduction, Value initial, ValueRange sizes,

@@ -32,7 +32,8 @@ bool scatter::isCheap(GenericOp map) {
   Block::OpListType &ops = map.getBody()->getOperations();
   return getReads(map).size() <= maxReads && ops.size() <= maxOps &&
          llvm::all_of(ops, [](Operation &op) {
-           return isa<tensor::ExtractOp, KeyOp, YieldOp>(op) ||
+           return isa<tensor::ExtractOp, KeyOp, UnrealizedConversionCastOp,
+                      YieldOp>(op) ||
                   (isa<arith::ArithDialect>(op.getDialect()) &&
                    !isa<arith::DivFOp, arith::RemFOp>(op) && isPure(&op));
          });

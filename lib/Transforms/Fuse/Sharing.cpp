@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
+#include "scatter/IR/ElementTypes.h"
 #include "scatter/IR/NamedOps.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -75,7 +76,8 @@ static KeyOp getSortableKey(GenericOp op) {
   if (!key || key.getClamp() ||
       (op.getDrop() && !key.getWrap() && !key.getIsUnsigned()))
     return nullptr;
-  auto read = key.getIndex().getDefiningOp<tensor::ExtractOp>();
+  auto read =
+      skipSignednessCasts(key.getIndex()).getDefiningOp<tensor::ExtractOp>();
   if (!read || read.getIndices().size() != 1 || read->getParentOp() != op)
     return nullptr;
   auto loop = dyn_cast<BlockArgument>(read.getIndices()[0]);
@@ -91,7 +93,9 @@ static KeyOp getSortableKey(GenericOp op) {
 }
 
 static Value getIndices(KeyOp key) {
-  return key.getIndex().getDefiningOp<tensor::ExtractOp>().getTensor();
+  return skipSignednessCasts(key.getIndex())
+      .getDefiningOp<tensor::ExtractOp>()
+      .getTensor();
 }
 
 void scatter::shareSorts(Block &block, bool remarks) {

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
+#include "scatter/IR/ElementTypes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -27,7 +28,8 @@ static Value cloneBody(Emitter &e, linalg::LinalgOp op, ValueRange point,
       value = e.read(
           value, *affine::expandAffineMap(
                      e, e.getLoc(), op.getMatchingIndexingMap(operand), point));
-    mapping.map(argument, value);
+    mapping.map(argument,
+                castSignedness(e, e.getLoc(), value, argument.getType()));
   }
   op.getBlock()->walk([&](linalg::IndexOp index) {
     mapping.map(index.getResult(), point[index.getDim()]);
@@ -70,7 +72,7 @@ static GenericOp convertReduction(Emitter &e, linalg::LinalgOp op,
   if (!old.hasOneUse() || !yielded.hasOneUse() || *old.user_begin() != combine)
     return nullptr;
   std::optional<Reduction> reduction = getCombiner(combine);
-  if (!reduction)
+  if (!reduction || isNarrowType(old.getType()))
     return nullptr;
 
   SmallVector<Value> sizes;
@@ -130,6 +132,9 @@ static GenericOp convertSplatConstant(Emitter &e, arith::ConstantOp op) {
   if (!splat || splat.size() < minElements ||
       !splat.getElementType().isIntOrIndexOrFloat())
     return nullptr;
+  if (Type type = getSignless(splat.getElementType());
+      type != splat.getElementType())
+    splat = cast<SplatElementsAttr>(splat.bitcast(type));
   return e.map(tensor::EmptyOp::create(e, op.getType(), ValueRange()),
                [&](ValueRange) {
                  return arith::ConstantOp::create(

@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scatter/Conversion/Common/Check.h"
 #include "scatter/Conversion/Common/Combine.h"
+#include "scatter/IR/ElementTypes.h"
 #include "scatter/Transforms/Passes.h"
 
 namespace mlir::scatter {
@@ -23,15 +24,16 @@ using namespace mlir::scatter;
 
 static Value emitGather(Walk &walk) {
   Emitter &e = walk.e;
-  Value data = toSignless(e, walk.op.getData());
+  Value data = walk.op.getData();
   auto element = [&](ValueRange point) -> Value {
     auto read = [&] { return e.read(data, walk.getPosition(point)); };
     if (walk.op.getBounds() != Bounds::Drop)
       return read();
-    return e.choose(walk.isKept(point), read,
-                    [&] { return emitZero(e, getElementTypeOrSelf(data)); });
+    return e.choose(walk.isKept(point), read, [&] {
+      return emitZero(e, getSignless(getElementTypeOrSelf(data)));
+    });
   };
-  return e.map(toSignless(e, walk.op.getValues()), element).getResult(0);
+  return e.map(walk.op.getValues(), element).getResult(0);
 }
 
 static Value emitWindow(Emitter &e, WindowOp op) {
@@ -39,8 +41,8 @@ static Value emitWindow(Emitter &e, WindowOp op) {
   int64_t rank = op.getData().getType().getRank();
   int64_t axis = normalizeAxis(op.getAxis(), rank);
   bool isUnsigned = hasUnsignedElements(op.getStarts());
-  Value starts = toSignless(e, op.getStarts());
-  Value updates = toSignless(e, op.getUpdates());
+  Value starts = op.getStarts();
+  Value updates = op.getUpdates();
   Val size = e.dim(op.getData(), axis);
 
   auto update = [&](ValueRange point) -> SmallVector<Value> {
@@ -56,15 +58,15 @@ static Value emitWindow(Emitter &e, WindowOp op) {
   };
   auto binding = llvm::to_vector(llvm::seq(rank));
   binding[axis] = kKeyDim;
-  GenericOp generic = e.generic(Reduction::None, toSignless(e, op.getData()),
-                                e.dims(updates), binding, update);
+  GenericOp generic = e.generic(Reduction::None, op.getData(), e.dims(updates),
+                                binding, update);
   generic.setUnique(true);
   return generic.getResult(0);
 }
 
 static Value emitExtent(Emitter &e, ExtentOp op) {
   bool isUnsigned = hasUnsignedElements(op.getIndices());
-  Value indices = toSignless(e, op.getIndices());
+  Value indices = op.getIndices();
   constexpr int64_t largest = std::numeric_limits<int64_t>::max() - 1;
   auto element = [&](ValueRange at) {
     Val index = e.read(indices, at).toIndex(isUnsigned);
@@ -101,11 +103,7 @@ static LogicalResult generalize(Operation *op, bool checkPromises) {
     op = wrapInTensors(op);
 
   Emitter e(op);
-  SmallVector<Value> results = emitResults(e, op, checkPromises);
-  for (auto [result, type] : llvm::zip_equal(results, op->getResultTypes()))
-    if (result.getType() != type)
-      result = tensor::BitcastOp::create(e, type, result);
-  op->replaceAllUsesWith(results);
+  op->replaceAllUsesWith(emitResults(e, op, checkPromises));
   op->erase();
   return success();
 }

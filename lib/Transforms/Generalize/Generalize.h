@@ -16,8 +16,6 @@ Operation *wrapInTensors(Operation *op);
 /// Raises a shape or index error unless the window lies inside its data.
 void requireWindowFits(Emitter &e, WindowOp op);
 
-/// `tensor` with signless elements.
-Value toSignless(Emitter &e, Value tensor);
 bool hasUnsignedElements(Value tensor);
 
 /// The loop nest of one scatter or gather, from which all its `scatter.generic`
@@ -61,7 +59,7 @@ private:
   Value indices;
 };
 
-/// The results of the scatter that `walk` belongs to, on signless tensors.
+/// The results of the scatter that `walk` belongs to.
 SmallVector<Value> emitScatter(Walk &walk);
 
 /// Raises an error if a promise of the scatter that `walk` belongs to is false.

@@ -9,6 +9,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "scatter/Conversion/Common/Check.h"
 #include "scatter/Conversion/Common/Combine.h"
+#include "scatter/IR/ElementTypes.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -42,13 +43,12 @@ class ScatterComposer {
 public:
   explicit ScatterComposer(Walk &walk)
       : walk(walk), e(walk.e), op(cast<ScatterOpInterface>(*walk.op)),
-        data(toSignless(e, op.getData())),
-        updates(toSignless(e, op.getValues())),
+        data(op.getData()), updates(op.getValues()),
         isUnsigned(hasUnsignedElements(op.getData())),
         isMean(op.getReduction() == Reduction::Mean),
         combiner(isMean ? Reduction::Add : op.getReduction()),
         includeSelf(op.getIncludeSelf() || combiner == Reduction::None),
-        type(getElementTypeOrSelf(data)), sumType(type) {
+        type(getSignless(getElementTypeOrSelf(data))), sumType(type) {
     if (op.getAccumulateF32() && isHalf(type) &&
         !llvm::is_contained({Reduction::None, Reduction::Min, Reduction::Max},
                             combiner))

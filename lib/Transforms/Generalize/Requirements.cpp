@@ -30,7 +30,7 @@ void scatter::requireWindowFits(Emitter &e, WindowOp op) {
     return;
 
   bool isUnsigned = hasUnsignedElements(op.getStarts());
-  Value starts = toSignless(e, op.getStarts());
+  Value starts = op.getStarts();
   auto readStart = [&](ValueRange at) {
     return e.read(starts, at).toIndex(isUnsigned);
   };

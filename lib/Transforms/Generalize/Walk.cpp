@@ -14,18 +14,9 @@ bool scatter::hasUnsignedElements(Value tensor) {
   return getElementTypeOrSelf(tensor).isUnsignedInteger();
 }
 
-Value scatter::toSignless(Emitter &e, Value tensor) {
-  auto type = cast<TensorType>(tensor.getType());
-  auto element = dyn_cast<IntegerType>(type.getElementType());
-  if (!element || element.isSignless())
-    return tensor;
-  return tensor::BitcastOp::create(
-      e, type.clone(e.getIntegerType(element.getWidth())), tensor);
-}
-
 Walk::Walk(Emitter &e, IndexedOpInterface op, bool checkPromises)
     : e(e), op(op), addressing(*op.getAddressing()),
-      dataSizes(e.dims(op.getData())), indices(toSignless(e, op.getIndices())) {
+      dataSizes(e.dims(op.getData())), indices(op.getIndices()) {
   for (int64_t loop : llvm::seq(addressing.numLoops)) {
     DimRef size = addressing.getLoopSize(loop);
     loopSizes.push_back(e.dim(getOperand(op, size.operand), size.dim));

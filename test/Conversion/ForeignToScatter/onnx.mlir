@@ -50,14 +50,14 @@ func.func @tensor_scatter_without_starts(%cache: tensor<?x8x4xf16>, %new: tensor
 // CHECK-NEXT:    "onnx.Gather"
 // CHECK-NEXT:    "onnx.Gather"
 // CHECK-NEXT:    return
-func.func @refusals_leave_nothing_behind(%data: tensor<4xf32>, %indices: tensor<2x1xi64>, %any: tensor<*xf32>, %fp8: tensor<?xf8E5M2>) {
+func.func @refusals_leave_nothing_behind(%data: tensor<4xf32>, %indices: tensor<2x1xi64>, %any: tensor<*xf32>, %wide: tensor<?xf80>) {
   // expected-remark @below {{'onnx.ScatterND' is not converted: unknown reduction "median"}}
   %0 = "onnx.ScatterND"(%data, %indices, %data) {reduction = "median"} : (tensor<4xf32>, tensor<2x1xi64>, tensor<4xf32>) -> tensor<4xf32>
   // expected-remark @below {{expected 'updates' of shape [2], but got [4]}}
   %1 = "onnx.ScatterND"(%data, %indices, %data) : (tensor<4xf32>, tensor<2x1xi64>, tensor<4xf32>) -> tensor<4xf32>
   // expected-remark @below {{are unknown or do not fit}}
   %2 = "onnx.Gather"(%any, %indices) : (tensor<*xf32>, tensor<2x1xi64>) -> tensor<*xf32>
-  // expected-remark @below {{f8E5M2}}
-  %3 = "onnx.Gather"(%fp8, %indices) : (tensor<?xf8E5M2>, tensor<2x1xi64>) -> tensor<2x1xf8E5M2>
+  // expected-remark @below {{f80}}
+  %3 = "onnx.Gather"(%wide, %indices) : (tensor<?xf80>, tensor<2x1xi64>) -> tensor<2x1xf80>
   return
 }

@@ -21,8 +21,8 @@ func.func @inner_dimension_kept_as_one(%source: tensor<3x4x5xf32>, %indices: ten
 
 // CHECK-LABEL: func.func @unsupported_element_type(
 // CHECK-NEXT:    tensor.gather
-func.func @unsupported_element_type(%source: tensor<4xi4>, %indices: tensor<6x1xi32>) -> tensor<6xi4> {
+func.func @unsupported_element_type(%source: tensor<4xi128>, %indices: tensor<6x1xi32>) -> tensor<6xi128> {
   // expected-remark @below {{'tensor.gather' is not converted}}
-  %out = tensor.gather %source[%indices] gather_dims([0]) : (tensor<4xi4>, tensor<6x1xi32>) -> tensor<6xi4>
-  return %out : tensor<6xi4>
+  %out = tensor.gather %source[%indices] gather_dims([0]) : (tensor<4xi128>, tensor<6x1xi32>) -> tensor<6xi128>
+  return %out : tensor<6xi128>
 }
