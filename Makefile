@@ -21,7 +21,7 @@ test: build
 	cmake --preset default > /dev/null
 	cmake --build --preset default
 	ctest --preset default
-	$(VENV)/python -m pytest
+	$(VENV)/python -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
 
 lint: build
 	scripts/setup.sh lint
