@@ -96,6 +96,44 @@ def lay_out(array, layout):
     return np.repeat(array, 2, axis=-1)[..., ::2]
 
 
+def draw_lists(rng, batch, listed, sizes, dtype, options):
+    """A list of index tuples for each position of `batch`, chosen among a few."""
+    count = math.prod(listed)
+    lists = np.array(
+        [draw_keys(rng, count, sizes, dtype, options) for _ in range(3 if batch else 1)]
+    )
+    chosen = lists[rng.integers(len(lists), size=batch)]
+    return chosen.reshape(*batch, *listed, len(sizes))
+
+
+def draw_keys(rng, count, sizes, dtype, options):
+    """`count` tuples of indices into dimensions of the given sizes."""
+    places = max(math.prod(sizes), 1)
+    if options.get("unique"):
+        flat = rng.choice(places, count, replace=False)
+    else:
+        flat = (rng.random(count) ** pick(rng, [1, 1, 6]) * places).astype(np.int64)
+    if options.get("sorted") or rng.random() < 0.2:
+        flat.sort()
+    keys = np.zeros((count, len(sizes)), np.int64)
+    if sizes and 0 not in sizes:
+        keys[:] = np.stack(np.unravel_index(flat, sizes), axis=-1)
+    if options["wrap_negative"] and dtype.kind == "i" and rng.random() < 0.5:
+        keys -= (rng.random(keys.shape) < 0.3) * np.array(sizes, np.int64)
+    keys = keys.astype(dtype)
+
+    bounds = options["bounds"]
+    promised = bounds == "assume" or options.get("unique") or options.get("sorted")
+    if keys.size and not promised and rng.random() < (0.15 if bounds == "error" else 0.7):
+        limits = np.iinfo(dtype)
+        edge = pick(rng, sizes)
+        strays = [edge, -edge - 1, -1, limits.min, limits.max, 2**32, -(2**32)]
+        strays = np.array([n for n in strays if limits.min <= n <= limits.max], keys.dtype)
+        where = rng.integers(keys.size, size=pick(rng, [1, 3, keys.size // 8 + 1]))
+        keys.flat[where] = rng.choice(strays, where.size)
+    return keys
+
+
 @dataclass(frozen=True)
 class Kernel:
     form: str
@@ -172,16 +210,16 @@ class Kernel:
 
         shape = before + listed + after
         if self.form == "elements":
-            lists = self.draw_lists(rng, before + after, listed, keyed)
+            lists = draw_lists(rng, before + after, listed, keyed, self.index_dtype, self.options)
             indices = np.moveaxis(lists[..., 0], -1, self.axis)
             # The indices may cover only a corner of the data and of the updates.
             before, after, shape = (
                 [n + (rng.random() < 0.2) for n in sizes] for sizes in (before, after, shape)
             )
         elif self.form == "nd":
-            indices = self.draw_lists(rng, before, listed, keyed)
+            indices = draw_lists(rng, before, listed, keyed, self.index_dtype, self.options)
         else:
-            indices = self.draw_lists(rng, [], listed, keyed)[..., 0]
+            indices = draw_lists(rng, [], listed, keyed, self.index_dtype, self.options)[..., 0]
 
         reduction = self.options.get("reduction", "none")
         operands = [random_values(rng, before + keyed + after, self.dtype, reduction), indices]
@@ -197,40 +235,6 @@ class Kernel:
             return operand
         kept = tuple(slice(None if dim == self.axis else 1) for dim in range(operand.ndim))
         return np.broadcast_to(operand[kept], operand.shape)
-
-    def draw_lists(self, rng, batch, listed, sizes):
-        """A list of index tuples for each position of `batch`, chosen among a few."""
-        count = math.prod(listed)
-        lists = np.array([self.draw_keys(rng, count, sizes) for _ in range(3 if batch else 1)])
-        chosen = lists[rng.integers(len(lists), size=batch)]
-        return chosen.reshape(*batch, *listed, len(sizes))
-
-    def draw_keys(self, rng, count, sizes):
-        """`count` tuples of indices into dimensions of the given sizes."""
-        places = max(math.prod(sizes), 1)
-        if self.options.get("unique"):
-            flat = rng.choice(places, count, replace=False)
-        else:
-            flat = (rng.random(count) ** pick(rng, [1, 1, 6]) * places).astype(np.int64)
-        if self.options.get("sorted") or rng.random() < 0.2:
-            flat.sort()
-        keys = np.zeros((count, len(sizes)), np.int64)
-        if sizes and 0 not in sizes:
-            keys[:] = np.stack(np.unravel_index(flat, sizes), axis=-1)
-        if self.options["wrap_negative"] and self.index_dtype.kind == "i" and rng.random() < 0.5:
-            keys -= (rng.random(keys.shape) < 0.3) * np.array(sizes, np.int64)
-        keys = keys.astype(self.index_dtype)
-
-        bounds = self.options["bounds"]
-        promised = bounds == "assume" or self.options.get("unique") or self.options.get("sorted")
-        if keys.size and not promised and rng.random() < (0.15 if bounds == "error" else 0.7):
-            limits = np.iinfo(self.index_dtype)
-            edge = pick(rng, sizes)
-            strays = [edge, -edge - 1, -1, limits.min, limits.max, 2**32, -(2**32)]
-            strays = np.array([n for n in strays if limits.min <= n <= limits.max], keys.dtype)
-            where = rng.integers(keys.size, size=pick(rng, [1, 3, keys.size // 8 + 1]))
-            keys.flat[where] = rng.choice(strays, where.size)
-        return keys
 
     def run(self, operands, target):
         """The result or the error. Checks that no operand changes unless it should."""
