@@ -119,6 +119,20 @@ static bool isClobbered(ArrayRef<ValueType> types, ArrayRef<Argument> arguments,
   return false;
 }
 
+bool python::copyClobberedArguments(const Kernel &kernel,
+                                    llvm::MutableArrayRef<Argument> arguments) {
+  ArrayRef<ValueType> types = kernel.getSignature().arguments;
+  if (arguments.size() != types.size())
+    return false;
+  bool copied = false;
+  for (size_t i = 0; i < types.size(); ++i)
+    if (isClobbered(types, arguments, i)) {
+      copyHostArray(arguments[i]);
+      copied = true;
+    }
+  return copied;
+}
+
 /// Replaces each argument that the kernel cannot use in place by a copy.
 static void prepareArguments(ArrayRef<ValueType> types,
                              llvm::MutableArrayRef<Argument> arguments,
@@ -136,8 +150,7 @@ static void prepareArguments(ArrayRef<ValueType> types,
 
   for (size_t i = 0; i < types.size(); ++i) {
     Argument &argument = arguments[i];
-    if (!device && (isClobbered(types, arguments, i) ||
-                    !hasLayout(types[i], argument.view)))
+    if (!device && !hasLayout(types[i], argument.view))
       copyHostArray(argument);
     if (!hasLayout(types[i], argument.view))
       throwValueError("expected " + describe(types[i], i) + " with " +

@@ -34,6 +34,11 @@ auto runCompiler(Work work) {
   return std::move(*result);
 }
 
+/// Replaces each host array that the kernel could change while it reads it by
+/// a contiguous copy. Returns whether there was one.
+bool copyClobberedArguments(const Kernel &kernel,
+                            llvm::MutableArrayRef<Argument> arguments);
+
 /// Checks the arguments against the kernel's signature, and runs it without the
 /// GIL. Returns None, the one result, or a tuple. `device` is null for the
 /// host.

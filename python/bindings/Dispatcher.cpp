@@ -30,12 +30,24 @@ public:
                       nb::handle options, const nb::tuple &arrays) {
     const Device *device = lookupDevice(target.c_str());
     llvm::SmallVector<Argument, 4> arguments(arrays.size());
-    llvm::SmallString<128> classes;
-    for (size_t i = 0; i < arguments.size(); ++i) {
+    for (size_t i = 0; i < arguments.size(); ++i)
       view(arrays[i], device, arguments[i]);
-      appendClass(i, arguments[i].view, classes);
-    }
+    nb::object kernel = find(build, target, options, arguments);
+    // A copy may be of another class than the array that it stands for.
+    if (!device &&
+        copyClobberedArguments(nb::cast<const Kernel &>(kernel), arguments))
+      kernel = find(build, target, options, arguments);
+    return call(nb::cast<const Kernel &>(kernel), arguments, device);
+  }
 
+  void clear() { kernels.clear(); }
+
+private:
+  nb::object find(const nb::callable &build, const nb::str &target,
+                  nb::handle options, llvm::ArrayRef<Argument> arguments) {
+    llvm::SmallString<128> classes;
+    for (size_t i = 0; i < arguments.size(); ++i)
+      appendClass(i, arguments[i].view, classes);
     nb::tuple key = nb::make_tuple(target, options,
                                    nb::bytes(classes.data(), classes.size()));
     nb::object kernel =
@@ -45,12 +57,9 @@ public:
         throw nb::python_error();
       kernels[key] = kernel = build(target, options, describe(arguments));
     }
-    return call(nb::cast<const Kernel &>(kernel), arguments, device);
+    return kernel;
   }
 
-  void clear() { kernels.clear(); }
-
-private:
   void view(nb::handle array, const Device *device, Argument &argument) const {
     if (device) {
       argument.array = nb::borrow(array);
