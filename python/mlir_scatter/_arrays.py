@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ._library import native
+from ._numbers import from_numbers
 
 Array = np.ndarray[Any, np.dtype[Any]]
 
@@ -88,20 +89,7 @@ def _from_dlpack(value: Any) -> Array:
         return array
 
 
-def _from_numbers(value: Any, dtype: np.dtype[Any] | None) -> Array:
-    array = np.array(value)
-    # NumPy would read None as NaN, and "1" as 1.
-    if array.dtype.kind in "OSU":
-        for item in np.array(value, object).flat:
-            if not isinstance(item, int | float | complex | np.number | np.bool_):
-                raise TypeError(f"expected numbers, but got {item!r}")
-    try:
-        return array if dtype is None else np.array(value, dtype)
-    except OverflowError as error:
-        raise ValueError(str(error)) from None
-
-
-def as_array(value: Any, dtype: np.dtype[Any] | None = None) -> Array:
+def as_array(value: Any, dtype: np.dtype[Any] | None = None, name: str = "the list") -> Array:
     """View ``value`` as a NumPy array, without a copy where it is an array already.
 
     Only a Python number or sequence takes ``dtype``; an array keeps its own type.
@@ -111,7 +99,10 @@ def as_array(value: Any, dtype: np.dtype[Any] | None = None) -> Array:
             raise TypeError("a masked array would lose its mask; pass its filled() values")
         return value
     if is_untyped(value):
-        return _from_numbers(value, dtype)
+        try:
+            return from_numbers(value, dtype, name)
+        except OverflowError as error:
+            raise ValueError(str(error)) from None
     if hasattr(value, "__dlpack__"):
         return _from_dlpack(value)
     array = np.asarray(value)
@@ -120,25 +111,36 @@ def as_array(value: Any, dtype: np.dtype[Any] | None = None) -> Array:
     return array
 
 
-def as_operand(value: Any, dtype: np.dtype[Any] | None = None) -> Any:
+def as_operand(value: Any, dtype: np.dtype[Any] | None = None, name: str = "the list") -> Any:
     """Like ``as_array``, but leave an array on a device for the target to accept or refuse."""
     if type(value) is np.ndarray or is_on_device(value):
         return value
-    return as_array(value, dtype)
+    return as_array(value, dtype, name)
 
 
 def as_indices(value: Any) -> Any:
     """Like ``as_operand``. An empty list holds integers, and Python's are never rounded."""
     if not is_untyped(value):
         return as_operand(value)
-    array = as_array(value)
-    if array.size == 0:
-        return array.astype(np.int64)
-    if array.dtype.kind in "fO":
-        items = np.array(value, object).ravel()
-        if all(isinstance(item, int) for item in items):
-            raise IndexError(f"index {max(items, key=abs)} does not fit in a signed 64-bit integer")
-    return array
+    try:
+        array = from_numbers(value, None, "the indices")
+    except OverflowError as error:
+        raise IndexError(f"index {error}") from None
+    return array if array.size else array.astype(np.int64)
+
+
+def is_same_view(one: Any, other: Any) -> bool:
+    """Whether two arrays have each element in the same place. Host arrays only can say so."""
+    if one is other:
+        return True
+    return (
+        isinstance(one, np.ndarray)
+        and isinstance(other, np.ndarray)
+        and (one.shape, one.dtype, one.ctypes.data) == (other.shape, other.dtype, other.ctypes.data)
+        and all(
+            a == b or n < 2 for a, b, n in zip(one.strides, other.strides, one.shape, strict=True)
+        )
+    )
 
 
 def _known(numbers: list[int]) -> tuple[int | None, ...]:

@@ -63,12 +63,7 @@ class Function:
         for position, (value, expected) in enumerate(zip(values, self.arguments, strict=True)):
             if isinstance(value, list | tuple) and self._written[position]:
                 raise TypeError(f"argument {position} is written in place, so it must be an array")
-            array = as_operand(value, expected.dtype)
-            if expected.dtype.kind in "iu" and isinstance(value, float | list | tuple):
-                given = np.asarray(value)
-                if given.dtype.kind == "f" and not np.array_equal(given, array):
-                    raise TypeError(f"expected integers in argument {position}, but got floats")
-            arrays.append(array)
+            arrays.append(as_operand(value, expected.dtype, f"argument {position}"))
         return tuple(arrays)
 
     def _build(self, _target: str, _options: None, classes: ArgumentClasses) -> "native.Kernel":

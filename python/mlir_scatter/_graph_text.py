@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._arrays import ArrayType
-from ._op_text import ScatterOptions, _function, _scatter_op
+from ._op_text import ScatterOptions, _check_arithmetic, _function, _scatter_op
 
 
 class PropagateOptions(NamedTuple):
@@ -147,6 +147,7 @@ def propagate_text(
     _check_indices("targets", targets)
     if features.rank == 0:
         raise ValueError("expected features of rank 1 or more, but got a scalar")
+    _check_arithmetic("propagate", features)
     scatter = options.scatter
     parameters = [
         f"%features: {features.tensor}",

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import ArrayType
+from ._arrays import STORAGE_TYPES, ArrayType
 
 REDUCTIONS = ("none", "add", "sub", "mul", "div", "min", "max", "mean")
 BOUNDS = ("error", "drop", "clamp", "assume")
@@ -50,6 +50,11 @@ def _check_same_type(name: str, array: ArrayType, data: ArrayType) -> None:
         raise TypeError(f"expected {name} of data's type {data.dtype}, but got {array.dtype}")
 
 
+def _check_arithmetic(what: str, array: ArrayType) -> None:
+    if array.dtype.name in STORAGE_TYPES:
+        raise TypeError(f"{what} is not defined for {array.dtype}, whose elements are only moved")
+
+
 def _placement(options: ScatterOptions | GatherOptions, data: ArrayType, indices: ArrayType) -> str:
     if indices.dtype.kind not in "iu":
         raise TypeError(f"expected indices of an integer type, but got {indices.dtype}")
@@ -80,6 +85,8 @@ def _scatter_op(options: ScatterOptions, types: Sequence[ArrayType], spelled: Se
     placement = _placement(options, data, indices)
     _check_same_type("updates", updates, data)
     reduction = _choice("a reduction", options.reduction, REDUCTIONS)
+    if reduction != "none":
+        _check_arithmetic(f"reduction '{reduction}'", data)
     schedule = _choice("a schedule", options.schedule or "auto", SCHEDULES)
     attributes = {
         "include_self = false": not options.include_self,

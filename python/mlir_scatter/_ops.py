@@ -1,11 +1,11 @@
 """The scatters and gathers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ._arrays import ArrayType, as_indices, as_operand, dtype_of
+from ._arrays import ArrayType, as_indices, as_operand, dtype_of, is_same_view
 from ._kernels import Template
 from ._op_text import (
     GatherOptions,
@@ -14,6 +14,7 @@ from ._op_text import (
     scatter_in_place_text,
     scatter_text,
 )
+from ._plan import Plan, operands
 
 # A call's options stay in plain tuples until a kernel must be written, since naming them would
 # take as long as a small kernel runs: the leading fields, and then the other keywords as pairs.
@@ -22,6 +23,8 @@ _RARE_OPTIONS = ScatterOptions._fields[ScatterOptions._fields.index("wrap_negati
 
 
 def _scatter_options(key: _Key) -> ScatterOptions:
+    if isinstance(key, ScatterOptions):
+        return key
     rare = dict(key[5:])
     for name in rare:
         if name not in _RARE_OPTIONS:
@@ -50,10 +53,11 @@ _SCATTER_IN_PLACE = _templates(scatter_in_place_text, _scatter_options)
 _GATHER = _templates(gather_text, GatherOptions._make)
 
 
-def _split_plan(indices: Any, kind: str, data: Any, axis: int) -> tuple[Any, tuple[Any, ...]]:
-    """The indices as an array, and the starts and order of a plan that stands for them."""
-    if isinstance(indices, np.ndarray) or not hasattr(indices, "starts"):
-        return as_indices(indices), ()
+def _split_plan(indices: Any, data: Any, key: _Key, name: Callable[[_Key], Any]) -> Sequence[Any]:
+    """The indices as an array, then the starts and order of a plan that stands for them."""
+    if not isinstance(indices, Plan):
+        return (as_indices(indices),)
+    kind, axis = key[:2]
     if kind != "rows":
         raise TypeError("a plan stands for the indices of scatter_rows and gather_rows only")
     if -data.ndim <= axis < data.ndim and data.shape[axis] != indices.size:
@@ -61,7 +65,16 @@ def _split_plan(indices: Any, kind: str, data: Any, axis: int) -> tuple[Any, tup
             f"expected {indices.size} rows along axis {axis}, as the plan was made for, "
             f"but got 'data' of shape {list(data.shape)}"
         )
-    return indices.indices, (indices.starts, indices.order)
+    return operands(indices, name(key).wrap_negative)
+
+
+def _trim(updates: Any, indices: Any, out: Any) -> Any:
+    """The part of ``updates`` that is read, so that no more is copied if it overlaps ``out``."""
+    if type(updates) is type(out) is np.ndarray and updates.ndim == indices.ndim > 0:
+        part = updates[tuple(map(slice, indices.shape))]
+        if part.shape == tuple(indices.shape) and np.may_share_memory(updates, out):
+            return part
+    return updates
 
 
 def _as_vector(array: Any) -> Any:
@@ -80,20 +93,22 @@ def _as_destination(out: Any, data: Any) -> Any:
     return destination
 
 
-def _scatter(key: _Key, data: Any, indices: Any, updates: Any, out: Any, target: str) -> Any:
+def scatter(key: _Key, data: Any, indices: Any, updates: Any, out: Any, target: str) -> Any:
+    """Any of the scatters. A front end passes its ``ScatterOptions`` as ``key``."""
     kind = key[0]
     if type(data) is type(indices) is type(updates) is np.ndarray and data.ndim and indices.ndim:
         if out is None:
             return _SCATTER[kind].run(target, key, (data, indices, updates))
-        if out is data:
+        if out is data and (kind != "elements" or updates.shape == indices.shape):
             arg = _SCATTER_IN_PLACE[kind].run(target, key, (data, indices, updates))
             return out if arg is None else (out, arg)
 
     in_place = out is data
     data = as_operand(data)
     destination = None if out is None else _as_destination(out, data)
-    indices, plan = _split_plan(indices, kind, data, key[1])
-    updates = as_operand(updates, dtype_of(data))
+    in_place = in_place or is_same_view(destination, data)
+    indices, *plan = _split_plan(indices, data, key, _scatter_options)
+    updates = as_operand(updates, dtype_of(data), "the updates")
     # As in torch, a rank of 0 counts as one element along axis 0.
     squeeze = kind == "elements" and data.ndim == 0
     if kind == "elements" and data.ndim <= 1:
@@ -103,7 +118,8 @@ def _scatter(key: _Key, data: Any, indices: Any, updates: Any, out: Any, target:
     if out is None:
         result = _SCATTER[kind].run(target, key, (data, indices, updates, *plan))
     elif in_place:
-        result = _SCATTER_IN_PLACE[kind].run(target, key, (data, indices, updates))
+        updates = _trim(updates, indices, destination) if kind == "elements" else updates
+        result = _SCATTER_IN_PLACE[kind].run(target, key, (destination, indices, updates))
     else:
         result = _SCATTER_INTO[kind].run(target, key, (data, indices, updates, *plan, destination))
     if squeeze and isinstance(result, tuple):
@@ -130,9 +146,9 @@ def scatter_nd(
 ) -> Any:
     """Combine slices into the places that index tuples name: ``data[indices[i]] op= updates[i]``.
 
-    Updates are applied in row-major order. The result is a new array, or ``out``; ``out=data``
-    updates in place. An error leaves ``out`` as it was: ``IndexError`` for a bad index,
-    ``ValueError`` for a bad shape, ``TypeError`` for a bad type.
+    Updates are applied in row-major order. The result is a new array, or ``out``; ``out=data``,
+    or an equal view of it, updates in place. An error leaves ``out`` as it was: ``IndexError`` for
+    a bad index, ``ValueError`` for a bad shape, ``TypeError`` for a bad type.
 
     ``reduction`` is none, add, sub, mul, div, min, max or mean. ``bounds`` is error, drop, clamp or
     assume. Without ``include_self``, an element that is updated starts from its first update. The
@@ -143,7 +159,7 @@ def scatter_nd(
     [[0, 5], [7, 0]]
     """
     key = ("nd", batch_dims, reduction, include_self, bounds, *options.items())
-    return _scatter(key, data, indices, updates, out, target)
+    return scatter(key, data, indices, updates, out, target)
 
 
 def scatter_elements(
@@ -167,7 +183,7 @@ def scatter_elements(
     [[0, 0, 1], [1, 0, 0]]
     """
     key = ("elements", axis, reduction, include_self, bounds, *options.items())
-    return _scatter(key, data, indices, updates, out, target)
+    return scatter(key, data, indices, updates, out, target)
 
 
 def scatter_rows(
@@ -191,13 +207,14 @@ def scatter_rows(
     [2, 0, 4]
     """
     key = ("rows", axis, reduction, include_self, bounds, *options.items())
-    return _scatter(key, data, indices, updates, out, target)
+    return scatter(key, data, indices, updates, out, target)
 
 
-def _gather(key: _Key, data: Any, indices: Any, target: str) -> Any:
+def gather(key: _Key, data: Any, indices: Any, target: str) -> Any:
+    """Any of the gathers. ``key`` has the fields of ``GatherOptions``."""
     kind = key[0]
     data = as_operand(data)
-    indices, plan = _split_plan(indices, kind, data, key[1])
+    indices, *plan = _split_plan(indices, data, key, GatherOptions._make)
     if kind == "elements" and data.ndim <= 1 and 0 in (data.ndim, indices.ndim):
         result = _GATHER[kind].run(target, key, (_as_vector(data), _as_vector(indices)))
         return result.reshape(indices.shape)
@@ -220,7 +237,7 @@ def gather_nd(
     [2, 3]
     """
     key = ("nd", batch_dims, bounds, wrap_negative, check_promises)
-    return _gather(key, data, indices, target)
+    return gather(key, data, indices, target)
 
 
 def gather_elements(
@@ -239,7 +256,7 @@ def gather_elements(
     [[2], [3]]
     """
     key = ("elements", axis, bounds, wrap_negative, check_promises)
-    return _gather(key, data, indices, target)
+    return gather(key, data, indices, target)
 
 
 def gather_rows(
@@ -258,4 +275,4 @@ def gather_rows(
     [[3, 4], [3, 4], [1, 2]]
     """
     key = ("rows", axis, bounds, wrap_negative, check_promises)
-    return _gather(key, data, indices, target)
+    return gather(key, data, indices, target)

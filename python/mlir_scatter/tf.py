@@ -40,7 +40,7 @@ def _scatter(reduction: str, tensor: Any, indices: Any, updates: Any, policy: st
     if policy not in _BOUNDS:
         raise ValueError(f"expected a bad_indices_policy from {list(_BOUNDS)}, but got {policy!r}")
     if is_untyped(tensor) and not is_untyped(updates):
-        tensor = as_array(tensor, as_array(updates).dtype)
+        tensor = as_array(tensor, as_array(updates).dtype, "the tensor")
     result: Array = core.scatter_nd(
         _as_tensor(tensor),
         indices,

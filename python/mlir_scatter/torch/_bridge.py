@@ -7,7 +7,14 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from .._arrays import Array, ArrayType, dtype_named, dtype_of
+from .._arrays import STORAGE_TYPES, Array, ArrayType, dtype_named, dtype_of
+
+# NumPy itself lacks these types, so they cross as integers of their width.
+_NARROW = {
+    getattr(torch, name): (name, torch.int16 if name == "bfloat16" else torch.uint8)
+    for name in ("bfloat16", *STORAGE_TYPES)
+    if hasattr(torch, name)
+}
 
 
 def to_array(tensor: Tensor) -> Array:
@@ -15,16 +22,19 @@ def to_array(tensor: Tensor) -> Array:
     if forward_ad._current_level >= 0 and (tensor.is_floating_point() or tensor.is_complex()):
         raise NotImplementedError("mlir_scatter's ops do not support forward-mode differentiation")
     tensor = tensor.detach()
-    if tensor.dtype == torch.bfloat16:
-        return tensor.view(torch.int16).numpy().view(dtype_named("bfloat16"))
-    return tensor.numpy()
+    if tensor.dtype not in _NARROW:
+        return tensor.numpy()
+    name, integer = _NARROW[tensor.dtype]
+    return tensor.view(integer).numpy().view(dtype_named(name))
 
 
 def to_tensor(array: Any) -> Tensor:
-    if array.dtype.kind != "V":
-        return torch.from_numpy(np.asarray(array))
+    array = np.asarray(array)
+    if array.dtype.isbuiltin != 2:  # It is not one that ``ml_dtypes`` added.
+        return torch.from_numpy(array)
+    integers = torch.from_numpy(array.view(f"i{array.itemsize}"))
     # Detached, or autograd would take the result for a view and forbid writing to it.
-    return torch.from_numpy(np.asarray(array).view(np.int16)).view(torch.bfloat16).detach()
+    return integers.view(getattr(torch, array.dtype.name)).detach()
 
 
 def type_of(tensor: Tensor, static_last: bool = False) -> ArrayType:

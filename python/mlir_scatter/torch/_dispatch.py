@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import Parameter
 
 from . import _ops
 
@@ -47,13 +48,56 @@ def with_size(shape: Sequence[int], dim: int, size: int) -> list[int]:
     return [*shape[:dim], size, *shape[dim + 1 :]]
 
 
-def into(out: Tensor | None, result: Tensor) -> Tensor:
+def _overlaps_itself(tensor: Tensor) -> bool:
+    """The core's rule: each stride must step over all that the smaller ones reach."""
+    if tensor.is_contiguous() or torch.compiler.is_compiling():
+        return False
+    reach = 0
+    for stride, size in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
+        if size > 1 and stride <= reach:
+            return True
+        reach += stride * (size - 1)
+    return False
+
+
+def into(out: Tensor | None, result: Tensor, resize: bool = True) -> Tensor:
     """Deliver ``result`` as torch's ``out=`` does, which resizes the tensor."""
     if out is None:
         return result
     if out.dtype != result.dtype:
         raise TypeError(f"expected 'out' of type {result.dtype}, but got {out.dtype}")
-    return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
+    if out.shape != result.shape:
+        if not resize:
+            raise ValueError(
+                f"expected 'out' of shape {list(result.shape)}, but got {list(out.shape)}"
+            )
+        out.resize_(result.shape)
+    if _overlaps_itself(out):
+        raise ValueError(
+            "the destination overlaps itself, as an expanded tensor does: "
+            f"it has shape {list(out.shape)} and strides {list(out.stride())}"
+        )
+    return out.copy_(result)
+
+
+def _is_same_view(one: Tensor, other: Tensor) -> bool:
+    if one is other:
+        return True
+    # A tensor that is traced, or of a subclass, may have no address.
+    if torch.compiler.is_compiling() or not {type(one), type(other)} <= {Tensor, Parameter}:
+        return False
+    first, second = (
+        (x.data_ptr(), x.device, x.dtype, x.shape, x.stride(), x.is_conj(), x.is_neg())
+        for x in (one, other)
+    )
+    return first == second
+
+
+def _is_lazy(tensor: Tensor) -> bool:
+    """Whether it is conjugated or negated as it is read. Asking breaks a traced graph."""
+    if tensor.is_complex() and tensor.is_conj():
+        return True
+    return not torch.compiler.is_compiling() and tensor.is_neg()
 
 
 def needs_gradient(*tensors: Tensor) -> bool:
@@ -80,27 +124,33 @@ def run_scatter(
     kind: str,
     dim: int,
     options: Options,
-    in_place: bool,
+    out: Tensor | None = None,
 ) -> Tensor:
-    if not in_place:
-        return _ops.scatter(data, index, updates, kind, dim, *options)  # type: ignore[no-any-return]
-    if not needs_gradient(data, updates) and not (data.is_complex() and data.is_conj()):
-        _ops.scatter_(data, index, updates, kind, dim, *options)
-        return data
-    # A custom op that mutates can have no gradient and no lazily conjugated destination.
-    # These gradients read the old values.
-    old = data.clone() if options.reduction in ("mul", "min", "max") else data
-    return data.copy_(_ops.scatter(old, index, updates, kind, dim, *options))
+    """Every scatter comes here. It is in place if ``out`` is ``data``, or an equal view of it."""
+    in_place = out is not None and _is_same_view(out, data)
+    # A custom op that mutates can have no gradient, and no destination with a lazy sign.
+    if out is not None and in_place and not (needs_gradient(out, data, updates) or _is_lazy(out)):
+        _ops.scatter_(at_least_1d(out), index, updates, kind, dim, *options)
+        return out
+    if in_place and options.reduction in ("mul", "min", "max"):
+        data = data.clone()  # These gradients read the old values.
+    result = _ops.scatter(at_least_1d(data), index, updates, kind, dim, *options)
+    return into(out, result if data.dim() else result.squeeze(0))
 
 
 def scatter_along(
-    data: Tensor, dim: int, index: Tensor, updates: Tensor, options: Options, in_place: bool = False
+    data: Tensor,
+    dim: int,
+    index: Tensor,
+    updates: Tensor,
+    options: Options,
+    out: Tensor | None = None,
 ) -> Tensor:
     """``data[..., index[..., j, ...], ...] op= updates[..., j, ...]``."""
     kind, lowered = lower_index(data, index, dim)
     if updates.shape != index.shape:
         kind, lowered = "elements", index
-    return run_scatter(data, lowered, updates, kind, dim, options, in_place)
+    return run_scatter(data, lowered, updates, kind, dim, options, out)
 
 
 def gather_along(data: Tensor, dim: int, index: Tensor, bounds: str = "error") -> Tensor:

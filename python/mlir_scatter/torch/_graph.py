@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from .. import graph
-from .._arrays import Array
 from .._graph_text import propagate_text, softmax_text
+from .._plan import find_plan, operands
 from ._autograd import pad, pull_back, record
 from ._bridge import to_array, to_tensor, type_of
 
@@ -35,7 +35,9 @@ def _propagate(
 ) -> Tensor:
     groups: Any = to_array(targets)
     if starts is not None and order is not None:
-        groups = graph.Plan(groups, to_array(starts), to_array(order), size)
+        # Anyone may call an op, so only the arrays of a live plan are believed.
+        plan = find_plan(groups, to_array(starts), to_array(order))
+        groups = plan if plan and plan.size == size else groups
     scales = None if weights is None else to_array(weights)
     arguments = to_array(features), to_array(sources), groups, scales, reduction, size
     return to_tensor(graph.propagate(*arguments, **_options(features)))
@@ -83,17 +85,6 @@ softmax.register_autograd(
 )
 
 
-def _share(array: Array) -> Tensor:
-    """An array of a plan, with no copy. torch has no read-only tensors, but nothing writes."""
-    if not torch.compiler.is_compiling():
-        array = array.view()
-        try:
-            array.flags.writeable = True
-        except ValueError:  # It was unpickled onto immutable bytes.
-            array = array.copy()
-    return torch.from_numpy(array)
-
-
 def _size(indices: Tensor | graph.Plan, size: int | None) -> int:
     if isinstance(indices, graph.Plan):
         if size not in (None, indices.size):
@@ -120,7 +111,7 @@ def propagate(
     weights = None if weights is None else graph.squeeze_weights(weights)
     starts = order = None
     if isinstance(targets, graph.Plan):
-        targets, starts, order = map(_share, (targets.indices, targets.starts, targets.order))
+        targets, starts, order = map(torch.from_numpy, operands(targets))
     result: Tensor = _propagate(features, sources, targets, weights, starts, order, reduction, size)
     return result
 
@@ -129,6 +120,6 @@ def scatter_softmax(
     values: Tensor, indices: Tensor | graph.Plan, size: int | None = None
 ) -> Tensor:
     """``mlir_scatter.scatter_softmax``, with gradients."""
-    groups = _share(indices.indices) if isinstance(indices, graph.Plan) else indices
+    groups = torch.from_numpy(operands(indices)[0]) if isinstance(indices, graph.Plan) else indices
     result: Tensor = softmax(values, groups, _size(indices, size), True)
     return result

@@ -12,25 +12,10 @@ _REDUCTIONS = {"prod": "mul", "mean": "mean", "amax": "max", "amin": "min"}
 
 
 def _scatter_rows(
-    input: Tensor, dim: int, index: Tensor, source: Tensor, options: Options, in_place: bool
+    input: Tensor, dim: int, index: Tensor, source: Tensor, options: Options, out: Tensor | None
 ) -> Tensor:
     dim = normalize_dim(dim, input.dim())
-    data, index, source = at_least_1d(input), at_least_1d(index), at_least_1d(source)
-    result = run_scatter(data, index, source, "rows", dim, options, in_place)
-    if in_place:
-        return input
-    return result if input.dim() else result.squeeze(0)
-
-
-def _index_add(
-    input: Tensor, dim: int, index: Tensor, source: Tensor, alpha: complex, in_place: bool
-) -> Tensor:
-    # torch sums half types in f32 only in the cases that it hands to scatter_add.
-    outermost = normalize_dim(dim, input.dim()) in (0, input.dim() - 1)
-    wide = input.dim() > 1 and outermost and alpha == 1 and index.dtype == torch.int64
-    if alpha != 1:
-        source = source * torch.full((), alpha, dtype=source.dtype, device=source.device)
-    return _scatter_rows(input, dim, index, source, Options("add", accumulate_f32=wide), in_place)
+    return run_scatter(input, at_least_1d(index), at_least_1d(source), "rows", dim, options, out)
 
 
 def index_add(
@@ -43,26 +28,31 @@ def index_add(
     out: Tensor | None = None,
 ) -> Tensor:
     """``torch.index_add``."""
-    return into(out, _index_add(input, dim, index, source, alpha, False))
+    # torch sums half types in f32 only in the cases that it hands to scatter_add.
+    outermost = dim in (0, -1, -input.dim(), input.dim() - 1)
+    wide = input.dim() > 1 and outermost and alpha == 1 and index.dtype == torch.int64
+    if alpha != 1:
+        source = source * torch.full((), alpha, dtype=source.dtype, device=source.device)
+    return _scatter_rows(input, dim, index, source, Options("add", accumulate_f32=wide), out)
 
 
 def index_add_(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: complex = 1
 ) -> Tensor:
     """``Tensor.index_add_``."""
-    return _index_add(input, dim, index, source, alpha, True)
+    return index_add(input, dim, index, source, alpha=alpha, out=input)
 
 
 def index_copy(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, out: Tensor | None = None
 ) -> Tensor:
     """``torch.index_copy``. Of duplicate indices, the last wins."""
-    return into(out, _scatter_rows(input, dim, index, source, Options(), False))
+    return _scatter_rows(input, dim, index, source, Options(), out)
 
 
 def index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     """``Tensor.index_copy_``."""
-    return _scatter_rows(input, dim, index, source, Options(), True)
+    return _scatter_rows(input, dim, index, source, Options(), input)
 
 
 def index_reduce(
@@ -77,7 +67,7 @@ def index_reduce(
 ) -> Tensor:
     """``torch.index_reduce``, with ``prod``, ``mean``, ``amax`` or ``amin``."""
     options = Options(choose(reduce, _REDUCTIONS), include_self, accumulate_f32=False)
-    return into(out, _scatter_rows(input, dim, index, source, options, False))
+    return _scatter_rows(input, dim, index, source, options, out)
 
 
 def index_reduce_(
@@ -90,8 +80,7 @@ def index_reduce_(
     include_self: bool = True,
 ) -> Tensor:
     """``Tensor.index_reduce_``."""
-    options = Options(choose(reduce, _REDUCTIONS), include_self, accumulate_f32=False)
-    return _scatter_rows(input, dim, index, source, options, True)
+    return index_reduce(input, dim, index, source, reduce, include_self=include_self, out=input)
 
 
 def index_select(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -138,6 +127,7 @@ def _index_put(
     if isinstance(indices, Tensor):
         raise TypeError("expected a tuple of index tensors, but got one tensor")
     options = Options("add" if accumulate else "none", wrap_negative=True, accumulate_f32=False)
+    out = input if in_place else None
     if len(indices) == 1 and (mask := indices[0]) is not None and _is_scalar_mask(mask):
         # It selects all or nothing along a new dimension.
         result = _index_put(input[None], [mask[None]], values, accumulate, in_place)
@@ -164,15 +154,16 @@ def _index_put(
             f"expected 'values' that broadcast to shape {shape}, but got {list(values.shape)}"
         ) from None
     if len(dims) == 1 and len(listed) == 1:
-        return run_scatter(input, components[0], values, "rows", place, options, in_place)
+        return run_scatter(input, components[0], values, "rows", place, options, out)
 
     order = dims + rest
     values = values.movedim(list(range(place, place + len(listed))), list(range(len(listed))))
     tuples = torch.stack(components, dim=-1)
     if order == sorted(order):
-        return run_scatter(input, tuples, values, "nd", 0, options, in_place)
+        return run_scatter(input, tuples, values, "nd", 0, options, out)
     result = input if in_place else input.clone()
-    run_scatter(result.permute(order), tuples, values, "nd", 0, options, True)
+    permuted = result.permute(order)
+    run_scatter(permuted, tuples, values, "nd", 0, options, permuted)
     return result
 
 

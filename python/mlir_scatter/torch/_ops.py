@@ -15,14 +15,13 @@ from .._op_text import GatherOptions, ScatterOptions, gather_text, scatter_text
 from ._autograd import pad, pull_back, record
 from ._bridge import to_array, to_tensor, type_of
 
-_SCATTERS: dict[str, Any] = {
-    "nd": core.scatter_nd,
-    "elements": core.scatter_elements,
-    "rows": core.scatter_rows,
-}
-_GATHERS: dict[str, Any] = {"elements": core.gather_elements, "rows": core.gather_rows}
 _scatter_text = functools.lru_cache(maxsize=1024)(scatter_text)
 _gather_text = functools.lru_cache(maxsize=1024)(gather_text)
+_OPERANDS = (
+    "Tensor indices, Tensor updates, str kind, SymInt axis, str reduction, bool include_self"
+)
+_ARGUMENTS = f"{_OPERANDS}, str bounds, bool wrap_negative, bool accumulate_f32"
+_op = functools.partial(torch.library.custom_op, mutates_args=(), device_types="cpu")
 
 
 def _options(
@@ -42,76 +41,43 @@ def _options(
     )
 
 
-def _run(
-    data: Tensor, indices: Tensor, updates: Tensor, options: ScatterOptions, in_place: bool = False
-) -> Any:
-    keywords = options._asdict()
-    function = _SCATTERS[keywords.pop("kind")]
-    if options.kind == "nd":
-        keywords["batch_dims"] = keywords.pop("axis")
+@_op("mlir_scatter::scatter", schema=f"(Tensor data, {_ARGUMENTS}) -> Tensor")
+def scatter(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> Tensor:
+    arrays = to_array(data), to_array(indices), to_array(updates)
+    return to_tensor(core.scatter(_options(data, *rest), *arrays, None, "cpu"))
+
+
+@_op(
+    "mlir_scatter::scatter_",
+    schema=f"(Tensor(a0!) data, {_ARGUMENTS}) -> ()",
+    mutates_args=["data"],
+)
+def scatter_(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> None:
     array = to_array(data)
-    out = array if in_place else None
-    return function(array, to_array(indices), to_array(updates), out=out, **keywords)
+    core.scatter(_options(data, *rest), array, to_array(indices), to_array(updates), array, "cpu")
 
 
-@torch.library.custom_op("mlir_scatter::scatter", mutates_args=(), device_types="cpu")
-def scatter(
-    data: Tensor,
-    indices: Tensor,
-    updates: Tensor,
-    kind: str,
-    axis: int,
-    reduction: str,
-    include_self: bool,
-    bounds: str,
-    wrap_negative: bool,
-    accumulate_f32: bool,
-) -> Tensor:
-    rest = (kind, axis, reduction, include_self, bounds, wrap_negative, accumulate_f32)
-    return to_tensor(_run(data, indices, updates, _options(data, *rest)))
-
-
-@torch.library.custom_op("mlir_scatter::scatter_", mutates_args=["data"], device_types="cpu")
-def scatter_(
-    data: Tensor,
-    indices: Tensor,
-    updates: Tensor,
-    kind: str,
-    axis: int,
-    reduction: str,
-    include_self: bool,
-    bounds: str,
-    wrap_negative: bool,
-    accumulate_f32: bool,
-) -> None:
-    rest = (kind, axis, reduction, include_self, bounds, wrap_negative, accumulate_f32)
-    _run(data, indices, updates, _options(data, *rest), in_place=True)
-
-
-@torch.library.custom_op("mlir_scatter::scatter_arg", mutates_args=(), device_types="cpu")
+@_op(
+    "mlir_scatter::scatter_arg",
+    schema=f"(Tensor data, {_OPERANDS}, str bounds) -> (Tensor, Tensor)",
+)
 def scatter_arg(
-    data: Tensor,
-    indices: Tensor,
-    updates: Tensor,
-    kind: str,
-    axis: int,
-    reduction: str,
-    include_self: bool,
-    bounds: str,
+    data: Tensor, indices: Tensor, updates: Tensor, *rest: Any
 ) -> tuple[Tensor, Tensor]:
     """A minimum or maximum with the positions of the winners, which get all of the gradient."""
-    options = _options(data, kind, axis, reduction, include_self, bounds)
-    values, arg = _run(data, indices, updates, options._replace(return_arg=True))
+    options = _options(data, *rest)._replace(return_arg=True)
+    arrays = to_array(data), to_array(indices), to_array(updates)
+    values, arg = core.scatter(options, *arrays, None, "cpu")
     return to_tensor(values), to_tensor(arg)
 
 
-@torch.library.custom_op("mlir_scatter::gather", mutates_args=(), device_types="cpu")
+@_op("mlir_scatter::gather")
 def gather(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Tensor:
-    arrays = to_array(data), to_array(indices)
-    return to_tensor(_GATHERS[kind](*arrays, axis, bounds=bounds, wrap_negative=False))
+    options = GatherOptions(kind, axis, bounds, wrap_negative=False)
+    return to_tensor(core.gather(options, to_array(data), to_array(indices), "cpu"))
 
 
-@torch.library.custom_op("mlir_scatter::segment_ids", mutates_args=(), device_types="cpu")
+@_op("mlir_scatter::segment_ids")
 def segment_ids(indptr: Tensor, length: int) -> Tensor:
     """For each of ``length`` positions, the range of ``indptr`` that holds it.
 

@@ -27,19 +27,21 @@ _REDUCTIONS = {
 
 
 def _scatter(
-    input: Tensor, dim: int, index: Tensor, src: Tensor | complex, options: Options, in_place: bool
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor | complex,
+    options: Options,
+    out: Tensor | None,
 ) -> Tensor:
     dim = normalize_dim(dim, input.dim())
-    data, index = at_least_1d(input), at_least_1d(index)
+    index = at_least_1d(index)
     updates = at_least_1d(src) if isinstance(src, Tensor) else splat(input, index.shape, src)
     if index.numel() == 0:
         # torch then checks neither the shapes nor the type of the index.
-        index = index.new_empty([0] * data.dim(), dtype=torch.int64)
-        updates = updates.flatten()[:0].view(index.shape)
-    result = scatter_along(data, dim, index, updates, options, in_place)
-    if in_place:
-        return input
-    return result if input.dim() else result.squeeze(0)
+        index = index.new_empty([0] * max(input.dim(), 1), dtype=torch.int64)
+        updates = updates[:0].reshape(index.shape)
+    return scatter_along(input, dim, index, updates, options, out)
 
 
 def _source(src: Tensor | complex | None, value: complex | None) -> Tensor | complex:
@@ -65,9 +67,7 @@ def scatter(
     out: Tensor | None = None,
 ) -> Tensor:
     """``torch.scatter``. ``src`` may be a number. Of duplicate indices, the last wins."""
-    return into(
-        out, _scatter(input, dim, index, _source(src, value), _legacy_options(reduce), False)
-    )
+    return _scatter(input, dim, index, _source(src, value), _legacy_options(reduce), out)
 
 
 def scatter_(
@@ -80,19 +80,19 @@ def scatter_(
     reduce: str | None = None,
 ) -> Tensor:
     """``Tensor.scatter_``."""
-    return _scatter(input, dim, index, _source(src, value), _legacy_options(reduce), True)
+    return _scatter(input, dim, index, _source(src, value), _legacy_options(reduce), input)
 
 
 def scatter_add(
     input: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor | None = None
 ) -> Tensor:
     """``torch.scatter_add``."""
-    return into(out, _scatter(input, dim, index, src, Options("add"), False))
+    return _scatter(input, dim, index, src, Options("add"), out)
 
 
 def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """``Tensor.scatter_add_``."""
-    return _scatter(input, dim, index, src, Options("add"), True)
+    return _scatter(input, dim, index, src, Options("add"), input)
 
 
 def scatter_reduce(
@@ -107,15 +107,14 @@ def scatter_reduce(
 ) -> Tensor:
     """``torch.scatter_reduce``, with ``sum``, ``prod``, ``mean``, ``amax`` or ``amin``."""
     options = Options(choose(reduce, _REDUCTIONS), include_self)
-    return into(out, _scatter(input, dim, index, src, options, False))
+    return _scatter(input, dim, index, src, options, out)
 
 
 def scatter_reduce_(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
     """``Tensor.scatter_reduce_``."""
-    options = Options(choose(reduce, _REDUCTIONS), include_self)
-    return _scatter(input, dim, index, src, options, True)
+    return scatter_reduce(input, dim, index, src, reduce, include_self=include_self, out=input)
 
 
 def gather(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None = None) -> Tensor:

@@ -7,6 +7,7 @@ from ..torch import _ops
 from ..torch._dispatch import (
     Options,
     gather_along,
+    into,
     lower_index,
     needs_gradient,
     normalize_dim,
@@ -62,11 +63,11 @@ class Groups:
         values: Tensor,
         start: Tensor,
         include_self: bool = True,
-        in_place: bool = False,
+        out: Tensor | None = None,
     ) -> Tensor:
         # torch_scatter keeps sums of half types in f32, but not products.
         options = Options(reduction, include_self, self.bounds, accumulate_f32=reduction != "mul")
-        return scatter_along(start, self.dim, self.index, values, options, in_place)
+        return scatter_along(start, self.dim, self.index, values, options, out)
 
     def spread(self, per_group: Tensor) -> Tensor:
         """The value of its group for each element."""
@@ -82,7 +83,7 @@ class Groups:
 
     def sum(self, values: Tensor, out: Tensor | None = None) -> Tensor:
         start = self.filled(0) if out is None else out
-        return self.reduce("add", values, start, in_place=out is not None)
+        return self.reduce("add", values, start, out=out)
 
     def mean(self, out: Tensor | None, integer_rounding: str) -> Tensor:
         """What ``out`` holds is added to the sum, but is not counted."""
@@ -90,7 +91,8 @@ class Groups:
         if out is None and is_float:
             return self.reduce("mean", self.src, self.filled(0), include_self=False)
         rounding = None if is_float or self.src.is_complex() else integer_rounding
-        return self.sum(self.src, out).div_(self.counts(), rounding_mode=rounding)
+        counts = self.counts()  # First, since ``out`` may overlap the index.
+        return self.sum(self.src, out).div_(counts, rounding_mode=rounding)
 
     def extremum_and_arg(
         self, reduction: str, start: Tensor, include_self: bool
@@ -113,15 +115,17 @@ class Groups:
         """The minimum or maximum, and the position of the element that gave it."""
         if out is not None:
             values, arg = self.extremum_and_arg(reduction, out, include_self=True)
-            return out.copy_(values), arg
+            return into(out, values), arg
         start = self.filled(self._worst(reduction))
         values, arg = self.extremum_and_arg(reduction, start, include_self=True)
         return values.masked_fill(arg == self.src.size(self.dim), 0), arg
 
     def extremum(self, reduction: str, out: Tensor | None) -> Tensor:
         """The first result of ``winners``. Only its gradient needs the positions."""
-        if out is not None or needs_gradient(self.src):
+        if needs_gradient(self.src, self.src if out is None else out):
             return self.winners(reduction, out)[0]
+        if out is not None:
+            return self.reduce(reduction, self.src, out, out=out)
         worst = self._worst(reduction)
         values = self.reduce(reduction, self.src, self.filled(worst))
         return values.masked_fill_(values == worst, 0)

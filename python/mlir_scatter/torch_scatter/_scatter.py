@@ -32,7 +32,7 @@ def scatter_mul(
     """Multiply each group. An empty group gives 1, but an empty ``src`` gives zeros."""
     groups = Groups(src, index, dim, out, dim_size)
     start = groups.filled(1 if src.numel() else 0) if out is None else out
-    return groups.reduce("mul", src, start, in_place=out is not None)
+    return groups.reduce("mul", src, start, out=out)
 
 
 def scatter_mean(

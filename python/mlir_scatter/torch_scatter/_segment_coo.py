@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from ..torch._dispatch import choose, gather_along, splat, with_size
+from ..torch._dispatch import choose, gather_along, into, splat, with_size
 from ._groups import Groups
 from .utils import broadcast
 
@@ -26,20 +26,6 @@ def gather_segments(src: Tensor, index: Tensor, bounds: str) -> Tensor:
     dim = segment_dim(src, index)
     result = splat(src, with_size(src.shape, dim, index.size(dim)), 0)
     return gather_along(src, dim, broadcast(index, result, dim), bounds)
-
-
-def check_out(out: Tensor, result: Tensor) -> None:
-    if out.dtype != result.dtype:
-        raise TypeError(f"expected 'out' of type {result.dtype}, but got {out.dtype}")
-    if out.shape != result.shape:
-        raise ValueError(f"expected 'out' of shape {list(result.shape)}, but got {list(out.shape)}")
-
-
-def deliver(result: Tensor, out: Tensor | None) -> Tensor:
-    if out is None:
-        return result
-    check_out(out, result)
-    return out.copy_(result)
 
 
 def segment_sum_coo(
@@ -90,4 +76,4 @@ def segment_coo(
 
 def gather_coo(src: Tensor, index: Tensor, out: Tensor | None = None) -> Tensor:
     """Repeat the value of each segment for each of its indices."""
-    return deliver(gather_segments(src, index, "error"), out)
+    return into(out, gather_segments(src, index, "error"), resize=False)

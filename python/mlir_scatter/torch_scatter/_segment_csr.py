@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from ..torch import _ops
-from ..torch._dispatch import choose
+from ..torch._dispatch import choose, into
 from ._groups import Groups
-from ._segment_coo import SEGMENT_REDUCTIONS, check_out, deliver, gather_segments, segment_dim
+from ._segment_coo import SEGMENT_REDUCTIONS, gather_segments, segment_dim
 from .utils import broadcast
 
 
@@ -21,12 +21,12 @@ def _winners(
 ) -> tuple[Tensor, Tensor]:
     segments = _segments(src, indptr)
     values, arg = segments.extremum_and_arg(reduction, segments.filled(0), include_self=False)
-    return deliver(values, out), arg
+    return into(out, values, resize=False), arg
 
 
 def segment_sum_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
     """Sum each range."""
-    return deliver(_segments(src, indptr).sum(src), out)
+    return into(out, _segments(src, indptr).sum(src), resize=False)
 
 
 segment_add_csr = segment_sum_csr
@@ -34,7 +34,7 @@ segment_add_csr = segment_sum_csr
 
 def segment_mean_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
     """Average each range. An empty one gives 0, and integers round towards zero."""
-    return deliver(_segments(src, indptr).mean(None, "trunc"), out)
+    return into(out, _segments(src, indptr).mean(None, "trunc"), resize=False)
 
 
 def segment_min_csr(
@@ -78,8 +78,6 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
         length = 0
     index = _ops.segment_ids(indptr if src.numel() else indptr[..., :0], length)
     result = gather_segments(src, index, "drop")
-    if out is None:
-        return result
-    check_out(out, result)
-    covered = broadcast((index >= 0) & (index < ranges), out, dim)
-    return out.copy_(torch.where(covered, result, out))
+    if out is not None and (out.shape, out.dtype) == (result.shape, result.dtype):
+        result = torch.where(broadcast((index >= 0) & (index < ranges), out, dim), result, out)
+    return into(out, result, resize=False)

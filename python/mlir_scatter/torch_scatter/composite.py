@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..torch import _graph
-from ..torch._dispatch import lower_index
+from ..torch._dispatch import into, lower_index
 from ._groups import Groups
 
 
@@ -61,7 +61,7 @@ def scatter_logsumexp(
     powers = torch.where(shifted.isnan(), -math.inf, shifted).exp()
     totals = groups.sum(powers, None if out is None else (out - maxima).exp().clone())
     result = ((totals + eps).log() + maxima).nan_to_num(neginf=0.0)
-    return result if out is None else out.copy_(result)
+    return into(out, result, resize=False)
 
 
 def scatter_std(

@@ -3,7 +3,9 @@
 import pytest
 import torch
 
+import mlir_scatter as ms
 import mlir_scatter.torch as mst
+import mlir_scatter.torch_scatter as torch_scatter
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(in beta|reduce argument).*")
 
@@ -113,6 +115,8 @@ def test_scalars_and_empty_indices():
     scalar, zero, none = torch.tensor(1.0), torch.tensor(0), torch.empty(0)
     assert torch.equal(mst.scatter_add(scalar, 0, zero, scalar), torch.tensor(2.0))
     assert torch.equal(mst.index_add(scalar, -1, zero, scalar), torch.tensor(2.0))
+    assert mst.index_add_(scalar, 0, zero, scalar) is scalar
+    assert scalar == 2
     data = values(3, 5)
     assert torch.equal(mst.scatter(data, 1, none, values(2, 2)), data)
 
@@ -160,6 +164,66 @@ def test_out_is_resized_and_returned():
     data, source = values(5, 3), values(2, 3)
     assert mst.index_add(data, 0, index, source, out=out) is out
     assert torch.equal(out, data.index_add(0, index, source))
+
+
+@pytest.mark.parametrize("spell", [lambda x: x, lambda x: x[:], torch.Tensor.detach])
+def test_out_that_is_the_input_is_in_place(spell):
+    data, index, source = values(50_000, 3), torch.tensor([1, 1]), values(2, 3)
+    expected, out = data.index_add(0, index, source), spell(data)
+    ms.reset_peak_memory()
+    assert mst.index_add(data, 0, index, source, out=out) is out
+    assert ms.memory_stats().peak - ms.memory_stats().live < data.nbytes // 20
+    assert torch.equal(data, expected)
+
+
+@pytest.mark.parametrize("gradient", [False, True])
+@pytest.mark.parametrize(
+    "spell", [lambda x: x, lambda x: x.T, lambda x: x[1].expand(3, 3)], ids=["same", "T", "row"]
+)
+def test_a_source_that_overlaps_the_destination_is_read_as_it_was(spell, gradient):
+    data, index = values(3, 3).requires_grad_(gradient).clone(), torch.tensor([1, 2, 1])
+    expected = data.index_add(0, index, spell(data))
+    assert torch.equal(mst.index_add_(data, 0, index, spell(data)), expected)
+
+
+def test_out_may_overlap_the_input_in_another_layout():
+    data, index, source = values(3, 3), torch.tensor([1, 1]), values(2, 3)
+    expected = data.index_add(0, index, source)
+    assert torch.equal(mst.index_add(data, 0, index, source, out=data.T), expected)
+
+
+@pytest.mark.parametrize("strides", [(0, 1), (1, 1)], ids=["expanded", "windows"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda out, i, s: mst.index_add_(out, 0, i, s),
+        lambda out, i, s: mst.index_add_(out, 0, i, s.requires_grad_()),
+        lambda out, i, s: mst.index_add(s, 0, i, s, out=out),
+        lambda out, i, s: mst.index_select(s, 0, i, out=out),
+        lambda out, i, s: torch_scatter.scatter_sum(s, i, 0, out),
+        lambda out, i, s: torch_scatter.scatter_max(s, i, 0, out),
+        lambda out, i, s: torch_scatter.segment_csr(s, torch.arange(4), out),
+    ],
+)
+def test_a_destination_that_overlaps_itself_is_refused(call, strides):
+    base = torch.zeros(5, dtype=torch.float64)
+    with pytest.raises(ValueError, match="overlaps itself"):
+        call(base.as_strided((3, 3), strides), torch.arange(3), values(3, 3))
+    assert not base.any()
+
+
+def test_the_index_of_a_mean_may_be_its_destination():
+    index = torch.tensor([1, 1, 0])
+    torch_scatter.scatter_mean(torch.tensor([4, 7, 5]), index, out=index)
+    assert index.tolist() == [6, 6, 0]
+
+
+def test_in_place_call_on_a_negated_view():
+    data, index, source = values(3, dtype=torch.complex128), torch.tensor([1, 1, 0]), values(3)
+    negated = data.conj().imag
+    expected = negated.index_add(0, index, source)
+    mst.index_add_(negated, 0, index, source)
+    assert torch.equal(-data.imag, expected)
 
 
 def test_in_place_call_on_a_conjugate_view():

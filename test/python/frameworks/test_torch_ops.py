@@ -7,6 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import mlir_scatter as ms
 import mlir_scatter.torch as mst
 import mlir_scatter.torch_scatter as torch_scatter
+from mlir_scatter._plan import find_plan
 
 SOURCES = torch.tensor([0, 3, 3, 1, 2, 0, 1])
 TARGETS = torch.tensor([2, 0, 2, 2, 4, 0, 0])
@@ -47,6 +48,19 @@ def test_propagate_takes_a_plan():
     assert torch.autograd.gradcheck(fused, inputs)
     compiled = torch.compile(fused, backend="aot_eager", fullgraph=True)
     torch.testing.assert_close(compiled(*inputs), fused(*inputs))
+
+
+def test_the_op_believes_no_order_but_that_of_a_plan():
+    features, plan = randn(4, 3), ms.plan(TARGETS, 5)
+    with OurCalls() as calls:
+        mst.propagate(features, SOURCES, plan)
+    _, _, targets, _, starts, order, *rest = calls.first[torch.ops.mlir_scatter.propagate.default]
+    assert find_plan(targets.numpy(), starts.numpy(), order.numpy()) is plan
+    for made_up in [(targets, starts, order + 10**9), (targets.flip(0), starts, order)]:
+        actual = torch.ops.mlir_scatter.propagate(
+            features, SOURCES, made_up[0], None, *made_up[1:], *rest
+        )
+        assert torch.equal(actual, mst.propagate(features, SOURCES, made_up[0]))
 
 
 def test_softmax():
