@@ -162,6 +162,7 @@ void KernelsToLLVM::runOnOperation() {
   kernels.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
   reconcileUnrealizedCasts(casts);
   allowNegativeStrides(kernels);
+  accessWholeBytes(kernels);
   kernels.walk([&](Operation *op) { finish(op); });
 }
 

@@ -110,9 +110,17 @@ static LogicalResult buildEntry(llvm::Function &callee,
     word += llvm::divideCeil(module.getDataLayout().getTypeAllocSize(type), 8);
     return address;
   };
+  auto getStored = [&](llvm::Type *type) {
+    bool isNarrow = type->isIntegerTy() && type->getIntegerBitWidth() < 8;
+    return isNarrow ? b.getInt8Ty() : type;
+  };
   SmallVector<llvm::Value *> operands;
-  for (llvm::Type *type : callee.getFunctionType()->params())
-    operands.push_back(b.CreateLoad(type, takeWords(entry->getArg(0), type)));
+  for (llvm::Type *type : callee.getFunctionType()->params()) {
+    llvm::Value *value =
+        b.CreateLoad(getStored(type), takeWords(entry->getArg(0), type));
+    operands.push_back(type->isIntegerTy(1) ? b.CreateIsNotNull(value)
+                                            : b.CreateTrunc(value, type));
+  }
   if (word != countWords(signature.arguments))
     return failure();
   llvm::Value *returned = b.CreateCall(&callee, operands);
@@ -122,8 +130,7 @@ static LogicalResult buildEntry(llvm::Function &callee,
   for (unsigned i = 0; i < numResults; ++i) {
     llvm::Value *result =
         numResults == 1 ? returned : b.CreateExtractValue(returned, i);
-    if (result->getType()->isIntegerTy(1))
-      result = b.CreateZExt(result, b.getInt8Ty());
+    result = b.CreateZExt(result, getStored(result->getType()));
     b.CreateStore(result, takeWords(entry->getArg(1), result->getType()));
   }
   b.CreateRetVoid();

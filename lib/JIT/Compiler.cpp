@@ -60,8 +60,7 @@ static LogicalResult lower(ModuleOp module, const CompileOptions &options,
   pipelineOptions.wholeModule = true;
 
   auto pm = PassManager::on<ModuleOp>(module.getContext());
-  // Verifying after every pass would take a third of the time.
-  pm.enableVerifier(false);
+  pm.enableVerifier(options.verifyEach);
   pm.addPass(createSymbolDCEPass());
   target->buildPipeline(pm, pipelineOptions);
   return success(succeeded(pm.run(module)) && succeeded(checkLowered(module)) &&

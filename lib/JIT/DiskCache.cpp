@@ -64,11 +64,13 @@ CacheEntry::CacheEntry(StringRef directory, StringRef text,
     return;
   std::string layouts;
   llvm::raw_string_ostream(layouts) << llvm::json::Value(options.layouts);
-  path = (directory + "/" + kPrefix +
-          digest({kOwnBuild, describeMachine(), text, options.target,
-                  options.entry, options.pipelineOptions, layouts,
-                  options.triple, options.cpu, options.symbol}))
-             .str();
+  path =
+      (directory + "/" + kPrefix +
+       digest({kOwnBuild, describeMachine(), text, options.target,
+               options.entry, options.pipelineOptions, layouts, options.triple,
+               options.cpu, options.symbol, options.emitLLVM ? "llvm" : "",
+               options.verifyEach ? "verified" : ""}))
+          .str();
 }
 
 std::optional<Artifact> CacheEntry::read() const {

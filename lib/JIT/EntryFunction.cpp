@@ -38,25 +38,10 @@ static std::optional<ElementType> getElementType(Type type) {
     return ElementType::Int64;
   if (type.isSignedInteger())
     type = b.getIntegerType(type.getIntOrFloatBitWidth());
-  const Type types[kNumElementTypes] = {b.getI1Type(),
-                                        b.getI8Type(),
-                                        b.getI16Type(),
-                                        b.getI32Type(),
-                                        b.getI64Type(),
-                                        b.getIntegerType(8, false),
-                                        b.getIntegerType(16, false),
-                                        b.getIntegerType(32, false),
-                                        b.getIntegerType(64, false),
-                                        b.getF16Type(),
-                                        b.getBF16Type(),
-                                        b.getF32Type(),
-                                        b.getF64Type(),
-                                        ComplexType::get(b.getF32Type()),
-                                        ComplexType::get(b.getF64Type())};
-  const Type *found = llvm::find(types, type);
-  if (found == std::end(types))
-    return std::nullopt;
-  return static_cast<ElementType>(found - types);
+  std::string name;
+  llvm::raw_string_ostream(name) << type;
+  return findElementType(
+      [&](ElementType element) { return getMLIRName(element) == name; });
 }
 
 static std::optional<ValueType> getValueType(Type type) {

@@ -5,8 +5,7 @@
 
 #include "scatter/Runtime/Runtime.h"
 #include "llvm/ADT/StringMap.h"
-
-#include <nanobind/ndarray.h>
+#include "llvm/Support/FormatVariadic.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_22_API_VERSION
 #include <numpy/arrayobject.h>
@@ -102,12 +101,25 @@ static nb::object check(PyObject *object) {
   return nb::steal(object);
 }
 
-/// A borrowed reference. `ml_dtypes` is imported only once bf16 is needed.
+static bool isFromMlDtypes(ElementType type) {
+  return type == ElementType::BFloat16 || type > ElementType::Complex128;
+}
+
+void python::throwUnsupportedType(const std::string &name) {
+  throw nb::type_error(
+      ("arrays of type " + name +
+       " are not supported; expected bool, an integer type, float16, bfloat16, "
+       "float32, float64, complex64, complex128, or a float8 or 4-bit type "
+       "that MLIR has")
+          .c_str());
+}
+
+/// A borrowed reference. `ml_dtypes` is imported only once it is needed.
 static PyArray_Descr *getDescriptor(ElementType type) {
   static PyArray_Descr *descriptors[kNumElementTypes] = {};
   PyArray_Descr *&descriptor = descriptors[static_cast<unsigned>(type)];
   if (!descriptor) {
-    if (type == ElementType::BFloat16)
+    if (isFromMlDtypes(type))
       nb::module_::import_("ml_dtypes");
     if (!PyArray_DescrConverter(nb::str(getName(type).str().c_str()).ptr(),
                                 &descriptor))
@@ -135,16 +147,14 @@ static ElementType getElementType(PyArrayObject *array) {
     return ElementType::Float16;
   if (number == NPY_BOOL)
     return ElementType::Bool;
-  if (PyTypeNum_ISUSERDEF(number) &&
-      number == getDescriptor(ElementType::BFloat16)->type_num)
-    return ElementType::BFloat16;
+  if (PyTypeNum_ISUSERDEF(number))
+    if (auto found = findElementType([&](ElementType type) {
+          return isFromMlDtypes(type) &&
+                 getDescriptor(type)->type_num == number;
+        }))
+      return *found;
   nb::handle dtype(reinterpret_cast<PyObject *>(PyArray_DESCR(array)));
-  throw nb::type_error(
-      nb::str("arrays of type {} are not supported; expected bool, an integer "
-              "type, float16, bfloat16, float32, float64, complex64 or "
-              "complex128")
-          .format(dtype)
-          .c_str());
+  throwUnsupportedType(nb::str(dtype).c_str());
 }
 
 /// Fails if the elements cannot be read in place.
@@ -224,29 +234,63 @@ nb::object python::wrapHostArray(const ArrayView &view, void *allocation) {
   return copyArray(array, view.element);
 }
 
-/// NumPy's `from_dlpack` does not know bf16.
-static nb::object importBFloat16(nb::handle object) {
-  nb::ndarray<nb::ro, nb::device::cpu> tensor;
-  if (!nb::try_cast(object, tensor, /*convert=*/false) ||
-      tensor.dtype().code != uint8_t(nb::dlpack::dtype_code::Bfloat) ||
-      tensor.dtype().bits != 16)
-    return nb::none();
+//===----------------------------------------------------------------------===//
+// DLPack
+//===----------------------------------------------------------------------===//
+
+std::optional<nb::dlpack::dtype> python::toDLPack(ElementType type) {
+  using Code = nb::dlpack::dtype_code;
+  if (type > ElementType::Float8E8M0FNU)
+    return std::nullopt;
+  auto code = static_cast<uint8_t>(
+      type == ElementType::Bool         ? Code::Bool
+      : type <= ElementType::Int64      ? Code::Int
+      : type <= ElementType::UInt64     ? Code::UInt
+      : type == ElementType::BFloat16   ? Code::Bfloat
+      : type <= ElementType::Float64    ? Code::Float
+      : type <= ElementType::Complex128 ? Code::Complex
+                                        : Code::Float8_E3M4);
+  // The float8 types are in DLPack's order.
+  if (type > ElementType::Float8E3M4)
+    code += static_cast<int>(type) - static_cast<int>(ElementType::Float8E3M4);
+  return nb::dlpack::dtype{code, static_cast<uint8_t>(8 * getByteWidth(type)),
+                           /*lanes=*/1};
+}
+
+std::pair<ArrayView, nb::object> python::viewDLPack(nb::handle object) {
+  using Tensor = nb::ndarray<nb::ro>;
   ArrayView view;
-  view.data = static_cast<char *>(const_cast<void *>(tensor.data()));
-  view.element = ElementType::BFloat16;
-  view.sizes.assign(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim());
-  view.strides.assign(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim());
-  nb::ndarray<> mutableTensor;
-  view.writable = nb::try_cast(object, mutableTensor, /*convert=*/false);
-  using Tensor = decltype(tensor);
-  return makeArray(view,
-                   nb::capsule(new Tensor(tensor), [](void *owned) noexcept {
-                     delete static_cast<Tensor *>(owned);
-                   }));
+  nb::ndarray<> writable;
+  view.writable = nb::try_cast(object, writable, /*convert=*/false);
+  auto tensor = std::make_unique<Tensor>(writable);
+  if (!view.writable && !nb::try_cast(object, *tensor, /*convert=*/false))
+    return {view, nb::none()};
+  nb::dlpack::dtype dtype = tensor->dtype();
+  std::optional<ElementType> element = findElementType(
+      [&](ElementType type) { return toDLPack(type) == dtype; });
+  if (!element)
+    throwUnsupportedType(llvm::formatv("(DLPack code {0}, {1} bits, {2} lanes)",
+                                       int{dtype.code}, int{dtype.bits},
+                                       dtype.lanes));
+  view.element = *element;
+  view.data = static_cast<char *>(const_cast<void *>(tensor->data()));
+  view.sizes.assign(tensor->shape_ptr(), tensor->shape_ptr() + tensor->ndim());
+  view.strides.assign(tensor->stride_ptr(),
+                      tensor->stride_ptr() + tensor->ndim());
+  return {view, nb::capsule(tensor.release(), [](void *owned) noexcept {
+            delete static_cast<Tensor *>(owned);
+          })};
+}
+
+/// NumPy's `from_dlpack` knows neither bf16 nor float8. The caller has checked
+/// that the array is in host memory.
+static nb::object importDLPack(nb::handle object) {
+  auto [view, owner] = viewDLPack(object);
+  return owner.is_none() ? owner : makeArray(view, owner);
 }
 
 void python::bindArrays(nb::module_ &module) {
   if (PyArray_ImportNumPyAPI() < 0)
     throw nb::python_error();
-  module.def("import_bfloat16", importBFloat16);
+  module.def("import_dlpack", importDLPack);
 }

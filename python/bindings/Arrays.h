@@ -7,6 +7,8 @@
 #include "Bindings.h"
 #include "scatter/JIT/Signature.h"
 
+#include <nanobind/ndarray.h>
+
 namespace mlir::scatter::python {
 
 struct ArrayView {
@@ -49,6 +51,15 @@ void registerDevice(llvm::StringRef target, Device device);
 
 /// Null for a target that works on host memory.
 const Device *lookupDevice(llvm::StringRef target);
+
+[[noreturn]] void throwUnsupportedType(const std::string &name);
+
+/// Nothing for the 4-bit types, which DLPack packs two to a byte.
+std::optional<nb::dlpack::dtype> toDLPack(ElementType type);
+
+/// The view in a DLPack capsule or producer, and an object that keeps its
+/// memory alive. That is None if there is no view to be had.
+std::pair<ArrayView, nb::object> viewDLPack(nb::handle object);
 
 bool isNumPyArray(nb::handle object);
 

@@ -53,54 +53,33 @@ static T check(llvm::Expected<T> value) {
 // Arrays
 //===----------------------------------------------------------------------===//
 
-static nb::dlpack::dtype toDLPack(ElementType type) {
-  using Code = nb::dlpack::dtype_code;
-  Code code = type == ElementType::Bool       ? Code::Bool
-              : type <= ElementType::Int64    ? Code::Int
-              : type <= ElementType::UInt64   ? Code::UInt
-              : type == ElementType::BFloat16 ? Code::Bfloat
-              : type <= ElementType::Float64  ? Code::Float
-                                              : Code::Complex;
-  return {static_cast<uint8_t>(code),
-          static_cast<uint8_t>(8 * getByteWidth(type)), /*lanes=*/1};
+static ElementType findType(const std::string &name) {
+  if (auto found = findElementType(
+          [&](ElementType type) { return getName(type) == name; }))
+    return *found;
+  python::throwUnsupportedType(name);
 }
 
-static ElementType findType(llvm::function_ref<bool(ElementType)> matches) {
-  for (unsigned number = 0; number < kNumElementTypes; ++number)
-    if (matches(static_cast<ElementType>(number)))
-      return static_cast<ElementType>(number);
-  throw nb::type_error("expected an array of bool, an integer type, float16, "
-                       "bfloat16, float32, float64, complex64 or complex128");
-}
-
-/// The view in a DLPack capsule, and an object that keeps its memory alive.
 static std::pair<ArrayView, nb::object> importCapsule(nb::handle capsule) {
-  using Tensor = nb::ndarray<nb::ro>;
-  ArrayView view;
-  nb::ndarray<> writable;
-  view.writable = nb::try_cast(capsule, writable, /*convert=*/false);
-  auto tensor = std::make_unique<Tensor>(
-      view.writable ? Tensor(writable) : nb::cast<Tensor>(capsule, false));
-  view.data = static_cast<char *>(const_cast<void *>(tensor->data()));
-  view.element = findType(
-      [&](ElementType type) { return toDLPack(type) == tensor->dtype(); });
-  view.sizes.assign(tensor->shape_ptr(), tensor->shape_ptr() + tensor->ndim());
-  view.strides.assign(tensor->stride_ptr(),
-                      tensor->stride_ptr() + tensor->ndim());
-  return {view, nb::capsule(tensor.release(), [](void *owned) noexcept {
-            delete static_cast<Tensor *>(owned);
-          })};
+  auto imported = python::viewDLPack(capsule);
+  if (imported.second.is_none())
+    throw nb::type_error("expected an unused DLPack capsule");
+  return imported;
 }
 
 static nb::ndarray<> exportCapsule(const ArrayView &view, int ordinal,
                                    nb::handle owner) {
+  std::optional<nb::dlpack::dtype> dtype = python::toDLPack(view.element);
+  if (!dtype)
+    throw nb::buffer_error("DLPack packs 4-bit elements, and this array has a "
+                           "byte for each; numpy() copies it to the host");
   std::vector<size_t> shape(view.sizes.begin(), view.sizes.end());
   return {view.data,
           shape.size(),
           shape.data(),
           owner,
           view.strides.data(),
-          toDLPack(view.element),
+          *dtype,
           nb::device::cuda::value,
           ordinal};
 }
@@ -141,9 +120,7 @@ static void bindViews(nb::module_ &module) {
               const std::vector<int64_t> &shape,
               const std::vector<int64_t> &strides, bool writable) {
              new (self) ArrayView{static_cast<char *>(toPointer(address)),
-                                  findType([&](ElementType type) {
-                                    return getName(type) == dtype;
-                                  }),
+                                  findType(dtype),
                                   {shape.begin(), shape.end()},
                                   {strides.begin(), strides.end()},
                                   writable};

@@ -47,7 +47,8 @@ static void bindCompiler(nb::module_ &module) {
       .def_rw("triple", &CompileOptions::triple)
       .def_rw("cpu", &CompileOptions::cpu)
       .def_rw("symbol", &CompileOptions::symbol)
-      .def_rw("emit_llvm", &CompileOptions::emitLLVM);
+      .def_rw("emit_llvm", &CompileOptions::emitLLVM)
+      .def_rw("verify_each", &CompileOptions::verifyEach);
   nb::class_<Kernel>(module, "Kernel")
       .def_prop_ro("signature", &Kernel::getSignature);
 

@@ -83,7 +83,7 @@ def _from_dlpack(value: Any) -> Array:
         # JAX's arrays are immutable, which only their own conversion says.
         if isinstance(getattr(value, "dtype", None), np.dtype) and hasattr(value, "__array__"):
             return np.asarray(value)
-        array = native.import_bfloat16(value)
+        array = native.import_dlpack(value)
         if array is None:
             raise TypeError(f"cannot read this {type(value).__name__}: {error}") from None
         return array

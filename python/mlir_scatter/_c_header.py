@@ -28,8 +28,9 @@ _HEADER = """\
 extern "C" {{
 #endif
 
-/* Arrays are row-major. A bool is a byte, 0 or 1; f16 and bf16 are their bits; a complex number is
- * two floats. A result may point into an argument or a constant. */
+/* Arrays are row-major. A bool is a byte, which is true unless it is 0; a complex number is two
+ * floats; f16, bf16, float8 and 4-bit values are their bits, at least a byte for each. A result
+ * may point into an argument or a constant. */
 typedef struct {name}_results {{
 {fields}
   void *allocations[{num_allocations}];
@@ -92,7 +93,9 @@ class _Value(NamedTuple):
     @property
     def c_type(self) -> str:
         name = self.type.dtype.name
-        return _FLOAT_TYPES.get(name, "uint8_t" if name == "bool" else f"{name}_t")
+        if self.type.dtype.itemsize == 1 and name != "int8":
+            return "uint8_t"
+        return _FLOAT_TYPES.get(name, f"{name}_t")
 
     @property
     def comment(self) -> str:

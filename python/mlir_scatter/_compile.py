@@ -84,7 +84,8 @@ def compile(text: str, target: str = "cpu", entry: str | None = None, **options:
 
     The result takes an array for each argument, and returns one array, a tuple of them, or
     ``None``. Tensor arguments are never written, memref arguments are written in place, and
-    results are new arrays. The options are ``optimize``, ``check_promises`` and ``vector_bits``.
+    results are new arrays. The options are ``optimize``, ``check_promises``, ``vector_bits`` and
+    ``verify_each``.
 
     Text that does not compile raises ``ValueError``, or the error that running it would.
     """

@@ -13,7 +13,7 @@ from ._library import native
 
 HOST_TARGETS = frozenset(("reference", "linalg", "loops", "cpu"))
 TARGETS = ("reference", "linalg", "loops", "cpu", "gpu", "gpu-sim")
-PIPELINE_OPTIONS = ("optimize", "check_promises", "vector_bits")
+PIPELINE_OPTIONS = ("optimize", "check_promises", "vector_bits", "verify_each")
 DEFAULT_CACHE_MIB = 256
 
 ArgumentClasses = list[tuple[str, list[int], list[int]]]
@@ -42,8 +42,11 @@ def make_options(
     options = native.CompileOptions()
     options.target = target
     options.entry = entry or ""
+    options.verify_each = bool(pipeline.get("verify_each"))
     options.pipeline_options = " ".join(
-        f"{name.replace('_', '-')}={int(value)}" for name, value in sorted(pipeline.items())
+        f"{name.replace('_', '-')}={int(value)}"
+        for name, value in sorted(pipeline.items())
+        if name != "verify_each"
     )
     return options
 

@@ -42,6 +42,8 @@ struct CompileOptions {
   /// The name that the `scatter_entry` gets.
   std::string symbol = "scatter_kernel";
   bool emitLLVM = false;
+  /// Runs the verifier after every pass, which adds half to the time.
+  bool verifyEach = false;
 };
 
 struct Artifact {

@@ -25,13 +25,31 @@ enum class ElementType : uint8_t {
   Float32,
   Float64,
   Complex64,
-  Complex128
+  Complex128,
+  // As `ml_dtypes` stores them: each element takes one byte.
+  Float8E3M4,
+  Float8E4M3,
+  Float8E4M3B11FNUZ,
+  Float8E4M3FN,
+  Float8E4M3FNUZ,
+  Float8E5M2,
+  Float8E5M2FNUZ,
+  Float8E8M0FNU,
+  Float4E2M1FN,
+  Int4,
+  UInt4
 };
-constexpr unsigned kNumElementTypes = 15;
+constexpr unsigned kNumElementTypes = 26;
 
 /// NumPy's name for the type.
 llvm::StringRef getName(ElementType type);
+/// MLIR's name for the type.
+llvm::StringRef getMLIRName(ElementType type);
 int64_t getByteWidth(ElementType type);
+
+/// The first type that `matches`.
+std::optional<ElementType>
+findElementType(llvm::function_ref<bool(ElementType)> matches);
 
 /// NumPy's limit.
 constexpr size_t kMaxRank = 64;

@@ -28,6 +28,8 @@ Val to_gpu::emitBits(Emitter &e, Value value) {
 }
 
 static Value fromBits(Emitter &e, Value bits, Type type) {
+  if (type.isInteger(1))
+    return e(bits).ne(0);
   return isa<FloatType>(type) ? Value(arith::BitcastOp::create(e, type, bits))
                               : e(bits).to(type);
 }

@@ -30,3 +30,36 @@ void scatter::allowNegativeStrides(Operation *root) {
           arithmetic.getOverflowFlags(), LLVM::IntegerOverflowFlags::nuw));
   });
 }
+
+static bool isNarrow(Type type) {
+  return type.isInteger() && type.getIntOrFloatBitWidth() < 8;
+}
+
+void scatter::accessWholeBytes(Operation *root) {
+  Type byte = IntegerType::get(root->getContext(), 8);
+  // A 4-bit value that is only moved keeps the rest of its byte.
+  DenseMap<Value, Value> loaded;
+  root->walk([&](LLVM::LoadOp load) {
+    Type type = load.getType();
+    if (!isNarrow(type))
+      return;
+    ImplicitLocOpBuilder b(load.getLoc(), load->getNextNode());
+    load.getResult().setType(byte);
+    Operation *narrowed =
+        type.isInteger(1)
+            ? LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, load,
+                                   LLVM::ConstantOp::create(b, byte, 0))
+                  .getOperation()
+            : LLVM::TruncOp::create(b, type, load).getOperation();
+    load.getResult().replaceAllUsesExcept(narrowed->getResult(0), narrowed);
+    if (!type.isInteger(1))
+      loaded[narrowed->getResult(0)] = load;
+  });
+  root->walk([&](LLVM::StoreOp store) {
+    Value value = store.getValue(), whole = loaded.lookup(value);
+    ImplicitLocOpBuilder b(store.getLoc(), store);
+    if (isNarrow(value.getType()))
+      store.getValueMutable().set(
+          whole ? whole : LLVM::ZExtOp::create(b, byte, value).getResult());
+  });
+}

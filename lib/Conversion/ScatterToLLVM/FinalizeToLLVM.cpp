@@ -140,6 +140,7 @@ struct FinalizeToLLVMPass
     module.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
     reconcileUnrealizedCasts(casts);
     allowNegativeStrides(module);
+    accessWholeBytes(module);
     if (failed(launchTasksOnRuntime(module)))
       signalPassFailure();
   }

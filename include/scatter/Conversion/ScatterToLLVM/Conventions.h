@@ -15,6 +15,10 @@ void convertBF16ToBits(LLVMTypeConverter &converter);
 /// Upstream marks address arithmetic as unsigned. Drops those marks.
 void allowNegativeStrides(Operation *root);
 
+/// Loads and stores integers of under 8 bits as whole bytes, where LLVM would
+/// assume that the other bits are zero. Any byte but 0 is a true `i1`.
+void accessWholeBytes(Operation *root);
+
 } // namespace mlir::scatter
 
 #endif // SCATTER_CONVERSION_SCATTERTOLLVM_CONVENTIONS_H

@@ -188,7 +188,8 @@ class _Call:
 
     def _op_read(self, step: Json, cell: Array) -> list[int]:
         data = self.device.read(cell.address, -(-step["bits"] // 8))
-        return [_signed(int.from_bytes(data, "little"), step["bits"])]
+        value = int.from_bytes(data, "little")
+        return [_signed(value != 0 if step["bits"] == 1 else value, step["bits"])]
 
     def _op_write(self, step: Json, array: Array) -> None:
         self.device.write(array.address, base64.b64decode(step["base64"]))
