@@ -13,7 +13,6 @@ import platform
 import re
 import sys
 import warnings
-import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ import numpy as np
 import mlir_scatter as ms
 
 from .._arrays import Array
+from .._stored import read_archive
 from . import report
 from .cases import CASES, TRAINING, Settings
 from .measure import Row, measure
@@ -66,11 +66,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def _load_edges(path: Path) -> Array:
-    with path.open("rb") as file:
-        if not zipfile.is_zipfile(file):
-            raise ValueError(f"{path} is not an .npz file")
-    with np.load(path) as arrays:
-        edges: Array = arrays.get("edge_index", np.empty(0))
+    edges = read_archive(path).get("edge_index", np.empty(0))
     if edges.ndim != 2 or len(edges) != 2 or edges.dtype.kind not in "iu" or not edges.size:
         raise ValueError(f"expected {path} to hold edge_index, integers of shape [2, E]")
     return edges.astype(np.int64)

@@ -7,6 +7,7 @@ import io
 import os
 import re
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -59,6 +60,10 @@ def _message(error: Exception, model: Path | None) -> str:
     return message
 
 
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"mlir-scatter: warning: {message}", file=sys.stderr)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 0, 1 after a mistake, or 2 for wrong usage."""
     words = list(sys.argv[1:] if argv is None else argv)
@@ -70,7 +75,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return bench.run(words[1:])
         arguments = _parser().parse_args(words)
         model = getattr(arguments, "model", None)
-        _COMMANDS[arguments.command].run(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            _COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # Whoever reads the output has seen enough. Python must not try to flush the rest.

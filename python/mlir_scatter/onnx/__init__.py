@@ -11,9 +11,10 @@ from typing import Any
 import onnx
 
 from . import backend
-from .errors import ModelError, UnsupportedError
+from .errors import ModelError, OpsetWarning, UnsupportedError
 from .importer import import_graph
-from .loading import ModelSource, inline_functions, load_model
+from .inlining import inline_functions
+from .loading import ModelSource, load_model
 from .model import CompiledModel
 from .simplifier import MismatchError, check_equivalent, simplify_model
 
@@ -21,6 +22,7 @@ __all__ = [
     "CompiledModel",
     "MismatchError",
     "ModelError",
+    "OpsetWarning",
     "UnsupportedError",
     "backend",
     "compile",
@@ -48,7 +50,7 @@ def compile(
 
     ``in_place`` maps outputs to the inputs whose arrays they are written into, as for a cache.
     """
-    return CompiledModel(inline_functions(load_model(model)), target, in_place, **options)
+    return CompiledModel(model, target, in_place, **options)
 
 
 def simplify(

@@ -15,8 +15,10 @@ from onnx.backend import base
 
 from .errors import UnsupportedError
 from .importer import check_supported
-from .loading import inline_functions, load_model
+from .inlining import inline_functions
+from .limits import check_limits
 from .model import CompiledModel
+from .opsets import NEWEST_OPSET
 
 
 class PreparedModel(base.BackendRep):
@@ -40,6 +42,7 @@ class Backend(base.Backend):
     @classmethod
     def is_compatible(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
         try:
+            check_limits(model)
             check_supported(inline_functions(model).graph)
         except UnsupportedError:
             return False
@@ -50,7 +53,7 @@ class Backend(base.Backend):
         if not cls.supports_device(device):
             raise ValueError(f"expected the device CPU, but got '{device}'")
         target = kwargs.get("target", "cpu")
-        return PreparedModel(CompiledModel(inline_functions(load_model(model)), target))
+        return PreparedModel(CompiledModel(model, target))
 
     @classmethod
     def run_node(
@@ -78,7 +81,7 @@ class Backend(base.Backend):
             ],
             [helper.make_empty_tensor_value_info(name) for name in node.output if name],
         )
-        opset = kwargs.pop("opset_version", onnx.defs.onnx_opset_version())
+        opset = kwargs.pop("opset_version", NEWEST_OPSET)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)])
         return cls.prepare(model, device, **kwargs).run(arrays)
 

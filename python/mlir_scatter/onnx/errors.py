@@ -23,3 +23,7 @@ class NotStaticError(UnsupportedError):
     def __init__(self, message: str, value: str | None = None) -> None:
         super().__init__(message)
         self.value = value
+
+
+class OpsetWarning(UserWarning):
+    """The model's opset is newer than any whose meaning the importer knows."""

@@ -8,20 +8,20 @@ from graphlib import CycleError, TopologicalSorter
 import onnx
 
 from .errors import ModelError
+from .opsets import DEFAULT_DOMAINS as DEFAULT_DOMAINS
+from .opsets import NEWEST_OPSET, imported_opset
 
-DEFAULT_DOMAINS = ("", "ai.onnx")
+#: The domain, the name and the overload.
+FunctionKey = tuple[str, str, str]
 SCATTER_OPS = ("ScatterND", "ScatterElements", "Scatter", "TensorScatter")
 
 
 def default_opset(model: onnx.ModelProto) -> int:
-    for entry in model.opset_import:
-        if entry.domain in DEFAULT_DOMAINS:
-            if not 0 < entry.version < 2**31:
-                raise ModelError(f"{entry.version} is not an ONNX opset")
-            return int(entry.version)
+    if opset := imported_opset(model):
+        return opset
     if any(node.domain in DEFAULT_DOMAINS for node in model.graph.node):
         raise ModelError("the model does not say which ONNX opset it uses")
-    return int(onnx.defs.onnx_opset_version())
+    return NEWEST_OPSET
 
 
 def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
@@ -38,9 +38,19 @@ def all_graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
             yield from all_graphs(subgraph)
 
 
-def all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
-    for each in all_graphs(graph):
-        yield from each.node
+def all_nodes(graph: onnx.GraphProto | onnx.FunctionProto) -> Iterator[onnx.NodeProto]:
+    yield from graph.node
+    for node in graph.node:
+        for subgraph in subgraphs(node):
+            yield from all_nodes(subgraph)
+
+
+def function_key(function: onnx.FunctionProto) -> FunctionKey:
+    return function.domain, function.name, function.overload
+
+
+def callee_key(node: onnx.NodeProto) -> FunctionKey:
+    return node.domain, node.op_type, node.overload
 
 
 def names_read(node: onnx.NodeProto) -> list[str]:
@@ -51,7 +61,7 @@ def names_read(node: onnx.NodeProto) -> list[str]:
         own.update(name for inner in subgraph.node for name in inner.output)
         read = [name for inner in subgraph.node for name in names_read(inner)]
         names += [name for name in (*read, *(x.name for x in subgraph.output)) if name not in own]
-    return names
+    return list(dict.fromkeys(names))
 
 
 def ordered_nodes(graph: onnx.GraphProto) -> list[onnx.NodeProto]:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import onnx
@@ -16,7 +15,8 @@ from .emit.builder import UNKNOWN, Builder, dimension
 from .emit.types import Array, Element, Tensor, known_tensor
 from .errors import ModelError, ModelTypeError, NotStaticError, UnsupportedError
 from .graphs import DEFAULT_DOMAINS, SCATTER_OPS, all_nodes, default_opset, ordered_nodes
-from .node import Node, Value, element_from_onnx, node_label, tensor_from_onnx
+from .node import LoopNotes, Node, Value, element_from_onnx, node_label, tensor_from_onnx
+from .opsets import find_schema as find_schema
 
 _NODES_LISTED = 3
 
@@ -96,14 +96,6 @@ def check_supported(graph: onnx.GraphProto) -> None:
         raise UnsupportedError("the model has ops that are not supported:" + "".join(lines))
 
 
-@functools.cache
-def find_schema(op_type: str, opset: int) -> onnx.defs.OpSchema:
-    try:
-        return onnx.defs.get_schema(op_type, opset)
-    except onnx.defs.SchemaError:
-        raise ModelError(f"opset {opset} has no such op") from None
-
-
 class GraphImporter:
     """Converts nodes in order, and remembers the value of each name."""
 
@@ -113,7 +105,10 @@ class GraphImporter:
         self.scope: ChainMap[str, Value] = ChainMap()
         #: The buffer argument of each input that is written.
         self.buffers: dict[str, str] = {}
+        #: The results of the scatters that take a copy of their updates.
+        self.isolated: set[str] = set()
         self._symbols: dict[str, sizes.Size] = {}
+        self._loops = LoopNotes()
 
     def add_input(self, name: str, declared: InputType, *, written: bool = False) -> Tensor:
         """Make an argument. Dimensions with one symbol get one size, and a check of that."""
@@ -175,41 +170,59 @@ class GraphImporter:
         try:
             inputs = [self.lookup(name) if name else None for name in proto.input]
             schema = find_schema(proto.op_type, self.opset)
-            node = Node(proto, schema, inputs, self.builder, self._convert_subgraph)
+            node = Node(proto, schema, inputs, self.builder, self._convert_subgraph, self._loops)
+            self._loops.converted += 1
+            if proto.op_type in SCATTER_OPS and proto.output[0] in self.isolated:
+                updates = 1 if proto.op_type == "TensorScatter" else 2
+                inputs[updates] = _copy(self.builder, node[updates])
             converted = CONVERTERS[proto.op_type](node)
             results = converted if isinstance(converted, Sequence) else [converted]
             for position, name in enumerate(proto.output):
                 if name and position >= len(results):
                     raise ModelError(f"the op does not yield an output {position}")
                 if name:
-                    self.scope[name] = results[position]
+                    value = results[position]
+                    if isinstance(value, Tensor):
+                        value = layout.with_short_sizes(self.builder, value)
+                    self.scope[name] = value
         except ModelError as error:
             error.args = (f"node '{node_label(proto)}' ({proto.op_type}): {error}",)
             raise
 
 
-def _scattered_into(graph: onnx.GraphProto, name: str) -> str:
-    """The value from which a chain of scatters leads to this one."""
-    for node in reversed(ordered_nodes(graph)):
-        if name in node.output and node.op_type in (*SCATTER_OPS, "Identity"):
-            name = node.input[0]
-    return name
+def _copy(builder: Builder, tensor: Tensor) -> Tensor:
+    """The tensor in memory of its own."""
+    text = f"bufferization.alloc_tensor() copy({builder.use(tensor)}) :"
+    return builder.tensor(text, tensor.element, tensor.shape, shared=False)
+
+
+def _scatter_chains(graph: onnx.GraphProto, outputs: Collection[str]) -> dict[str, list[str]]:
+    """For each output, the values back to the one from which scatters alone lead to it."""
+    passed_on = {
+        node.output[0]: node.input[0]
+        for node in (ordered_nodes(graph) if outputs else ())
+        if node.op_type in (*SCATTER_OPS, "Identity") and node.input and node.output
+    }
+    chains = {name: [name] for name in outputs}
+    for chain in chains.values():
+        while chain[-1] and chain[-1] in passed_on:
+            chain.append(passed_on[chain[-1]])
+    return chains
 
 
 def _store_outputs(
     importer: GraphImporter,
-    graph: onnx.GraphProto,
     outputs: dict[str, Tensor],
     inputs: Mapping[str, Value],
     in_place: Mapping[str, str],
+    chains: Mapping[str, list[str]],
 ) -> list[tuple[str, Tensor]]:
     """Write outputs into the buffers of inputs, and return the other outputs."""
     builder = importer.builder
     # Bufferization does not see that a store changes the tensors that live in that buffer.
     for name, tensor in outputs.items():
-        if _scattered_into(graph, name) != in_place.get(name):
-            text = f"bufferization.alloc_tensor() copy({builder.use(tensor)}) :"
-            outputs[name] = builder.tensor(text, tensor.element, tensor.shape, shared=False)
+        if name not in chains or chains[name][-1] != in_place[name]:
+            outputs[name] = _copy(builder, tensor)
     for name, source in in_place.items():
         result, before = outputs.pop(name), inputs[source]
         if source not in importer.buffers or not isinstance(before, Tensor):
@@ -234,20 +247,24 @@ def import_graph(
     importer = GraphImporter(builder, default_opset(model))
     defaults = {initializer.name for initializer in graph.initializer} - fixed.overridden
     given: dict[str, Value] = {name: known_tensor(array) for name, array in fixed.values.items()}
-    inputs = []
+    inputs, written = [], set(fixed.in_place.values())
     for info in graph.input:
         if info.name not in defaults and info.name not in given:
             declared = declared_type(info)
             own = InputType(declared.element, fixed.shapes.get(info.name, declared.dims))
-            written = info.name in fixed.in_place.values()
-            given[info.name] = importer.add_input(info.name, own, written=written)
+            given[info.name] = importer.add_input(info.name, own, written=info.name in written)
             inputs.append(info.name)
     outputs = []
+    chains = _scatter_chains(graph, fixed.in_place)
+    if len(chains) > 1:
+        # A scatter that overwrites everything folds to its updates, which may lie in the buffer
+        # of another output.
+        importer.isolated.update(name for chain in chains.values() for name in chain)
     for info, value in zip(graph.output, importer.convert_graph(graph, given), strict=True):
         if not isinstance(value, Tensor):
             raise UnsupportedError(f"output '{info.name}' is a sequence, which is not supported")
         outputs.append((info.name, value))
     if fixed.in_place:
-        outputs = _store_outputs(importer, graph, dict(outputs), given, fixed.in_place)
+        outputs = _store_outputs(importer, dict(outputs), given, fixed.in_place, chains)
     text = builder.finish(outputs)
     return ImportedModel(text, inputs, builder.weights, [name for name, _ in outputs])

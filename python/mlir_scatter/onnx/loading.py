@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import onnx
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import DecodeError, Message
-from onnx import TensorProto, inliner
+from onnx import TensorProto, helper
 
-from .errors import ModelError
-from .graphs import all_graphs
+from .errors import ModelError, UnsupportedError
+from .inlining import inline_functions as inline_functions
+from .limits import TOO_DEEP, check_limits
+from .opsets import warn_of_unknown_opset
 
 ModelSource: TypeAlias = str | os.PathLike[str] | bytes | onnx.ModelProto
 
+_PACKED_BITS = {"int2": 2, "uint2": 2, "int4": 4, "uint4": 4, "float4_e2m1fn": 4}
 _SIGNATURES = {
     b"version https://git-lfs": "a Git LFS pointer; run 'git lfs pull' to fetch the model",
     b"PK\x03\x04": "a zip archive, such as a torch checkpoint or an .npz file",
@@ -52,15 +56,6 @@ def load_external_data(model: onnx.ModelProto, path: Path) -> bool:
     return bool(external)
 
 
-def inline_functions(model: onnx.ModelProto) -> onnx.ModelProto:
-    if not model.functions:
-        return model
-    try:
-        return inliner.inline_local_functions(model)
-    except (RuntimeError, ValueError, onnx.checker.ValidationError) as error:
-        raise ModelError(f"cannot inline the model's functions: {error}") from None
-
-
 def _parse(data: bytes, subject: str) -> onnx.ModelProto:
     if not data:
         raise ModelError(f"{subject} is empty")
@@ -70,7 +65,9 @@ def _parse(data: bytes, subject: str) -> onnx.ModelProto:
             raise ModelError(f"{subject} is not an ONNX model: it is {what}")
     try:
         model = onnx.ModelProto.FromString(data)
-    except (DecodeError, UnicodeDecodeError):
+    except (DecodeError, UnicodeDecodeError) as error:
+        if "MaxDepth" in str(error):  # Protobuf has no other way to tell.
+            raise UnsupportedError(f"{subject} {TOO_DEEP}") from None
         raise ModelError(
             f"{subject} is truncated, corrupt or not an ONNX model: its {len(data)} bytes "
             "do not parse"
@@ -83,7 +80,9 @@ def _validated(model: onnx.ModelProto, subject: str) -> onnx.ModelProto:
         raise ModelError(f"{subject} is truncated or not an ONNX model: it has no graph outputs")
     if not model.opset_import:
         raise ModelError(f"{subject} is truncated or incomplete: it names no opset")
+    check_limits(model)
     _check_text(model, subject)
+    warn_of_unknown_opset(model)
     return model
 
 
@@ -96,7 +95,7 @@ def _check_text(message: Message, subject: str) -> None:
     else:
         fields = message.ListFields()
     for field, value in fields:
-        items = [value] if isinstance(value, str | bytes | Message) else value
+        items = _items(value)
         if field.type == FieldDescriptor.TYPE_MESSAGE:
             for item in items:
                 _check_text(item, subject)
@@ -106,11 +105,31 @@ def _check_text(message: Message, subject: str) -> None:
                     raise ModelError(f"{subject} is corrupt: the name {item!r} is not UTF-8")
 
 
-def stored_tensors(model: onnx.ModelProto) -> Iterator[TensorProto]:
-    for graph in all_graphs(model.graph):
-        yield from graph.initializer
-        for node in graph.node:
-            yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))
+def stored_tensors(message: Message, skipping: Collection[str] = ()) -> Iterator[TensorProto]:
+    """Every tensor in a model, wherever the format has room for one, but for some fields."""
+    for field, value in message.ListFields():
+        if field.message_type and field.name not in skipping:
+            if field.message_type.name == "TensorProto":
+                yield from _items(value)
+            elif field.message_type.name not in ("ValueInfoProto", "TypeProto"):
+                for item in _items(value):
+                    yield from stored_tensors(item, skipping)
+
+
+def _items(value: Any) -> Any:
+    return [value] if isinstance(value, str | bytes | Message) else value
+
+
+def _stored_length(tensor: TensorProto) -> int:
+    """The number of bytes that the tensor's shape and type imply."""
+    try:
+        dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)
+    except KeyError:
+        raise ModelError(f"tensor '{tensor.name}' has no known element type") from None
+    if any(size < 0 for size in tensor.dims):
+        raise ModelError(f"tensor '{tensor.name}' has the shape {list(tensor.dims)}")
+    bits = _PACKED_BITS.get(dtype.name, 8 * dtype.itemsize)
+    return -(-math.prod(tensor.dims) * bits // 8)
 
 
 def _load_tensor(tensor: TensorProto, model_path: Path) -> None:
@@ -129,7 +148,7 @@ def _load_tensor(tensor: TensorProto, model_path: Path) -> None:
     numbers = [entries.get("offset", "0"), entries.get("length", "0")]
     if not all(number.isdecimal() for number in numbers):
         raise ModelError(f"{subject} has the offset and length {numbers}")
-    offset, length = map(int, numbers)
+    offset, length = int(numbers[0]), int(numbers[1]) or _stored_length(tensor)
     with path.open("rb") as file:
         if file.read(23) == b"version https://git-lfs":
             raise ModelError(f"{subject} is a Git LFS pointer; run 'git lfs pull' to fetch it")
@@ -137,6 +156,6 @@ def _load_tensor(tensor: TensorProto, model_path: Path) -> None:
         if offset + length > size:
             raise ModelError(f"{subject} is truncated: it has {size} bytes, not {offset + length}")
         file.seek(offset)
-        tensor.raw_data = file.read(length or -1)
+        tensor.raw_data = file.read(length)
     tensor.ClearField("data_location")
     tensor.ClearField("external_data")

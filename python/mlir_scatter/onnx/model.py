@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
@@ -12,14 +13,18 @@ import onnx
 
 import mlir_scatter
 
+from .._arrays import as_array
+from .._stored import in_native_form
 from .emit.types import TRACKED_ELEMENTS, Array
 from .errors import NotStaticError
 from .graphs import names_read
 from .importer import ImportedModel, InputType, Specialization, declared_type, import_graph
+from .inlining import inline_functions
+from .loading import ModelSource, load_model
 
 _KEPT_VARIANTS = 32
-#: For each kind of element, the kinds of Python number that may stand for it.
-_LITERAL_KINDS = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
+#: After this many imports that each needed one more input, all small inputs are fixed.
+_SELECTIVE_IMPORTS = 16
 
 
 class ModelInputs:
@@ -30,7 +35,8 @@ class ModelInputs:
         self.types = {info.name: declared_type(info) for info in graph.input}
         self.required = [name for name in self.types if name not in self.defaults]
 
-    def check(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+    def convert(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        """Check what every runtime does: the names, the types and the sizes that are numbers."""
         if not isinstance(inputs, Mapping):
             raise TypeError(f"expected a dict of inputs by name, but got {type(inputs).__name__}")
         unknown = [name for name in inputs if name not in self.types]
@@ -40,7 +46,11 @@ class ModelInputs:
             faults += [f"input '{name}' is missing" for name in missing]
             takes = ", ".join(f"{name}: {self.types[name]}" for name in self.required)
             raise ValueError(f"{'; '.join(faults)} (the model takes {takes or 'no inputs'})")
-        arrays = {name: as_input(name, value, self.types[name]) for name, value in inputs.items()}
+        return {name: as_input(name, value, self.types[name]) for name, value in inputs.items()}
+
+    def check(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        """Like ``convert``. Dimensions with one name must also be equal."""
+        arrays = self.convert(inputs)
         symbols: dict[str, tuple[int, str]] = {}
         for name, array in arrays.items():
             for dim, size in zip(self.types[name].dims or (), array.shape, strict=False):
@@ -56,18 +66,13 @@ class ModelInputs:
 def as_input(name: str, value: Any, declared: InputType) -> Array:
     """The value as an array of the declared type. Only Python numbers and lists are converted."""
     dtype = declared.element.dtype
-    if isinstance(value, np.ndarray | np.generic):
-        array = np.asarray(value)
-    elif hasattr(value, "__dlpack__"):
-        array = np.from_dlpack(value)
-    else:
-        array = np.asarray(value)
-        if array.size == 0 or array.dtype.kind in _LITERAL_KINDS[declared.element.kind]:
-            array = np.array(value, dtype)
-    if not array.dtype.isnative:
-        array = array.astype(array.dtype.newbyteorder())
-    if array.dtype == np.dtype("V2") and dtype.name == "bfloat16":  # As .npz files store it.
-        array = array.view(dtype)
+    try:
+        array = in_native_form(np.asarray(as_array(value, dtype, "it")), dtype)
+    except (TypeError, ValueError) as error:
+        given = ""
+        with contextlib.suppress(TypeError, ValueError):
+            given = f", but got {as_array(value).dtype}"
+        raise type(error)(f"expected input '{name}' of type {dtype}{given}: {error}") from None
     if array.dtype != dtype:
         raise TypeError(f"expected input '{name}' of type {dtype}, but got {array.dtype}")
     dims = declared.dims
@@ -107,12 +112,15 @@ def import_for_inputs(
     """
     shapes = {name: array.shape for name, array in arrays.items()}
     values: dict[str, Array] = {}
+    attempts = 0
     while True:
         try:
             fixed = Specialization(shapes, values, frozenset(arrays), in_place or {})
             return import_graph(model, fixed, weights_as_arguments=True), [*values]
         except NotStaticError as error:
-            behind = _inputs_behind(model.graph, error.value)
+            attempts += 1
+            is_selective = attempts <= _SELECTIVE_IMPORTS
+            behind = _inputs_behind(model.graph, error.value) if is_selective else None
             more = {
                 name: array.copy()
                 for name, array in arrays.items()
@@ -162,12 +170,12 @@ class CompiledModel:
 
     def __init__(
         self,
-        model: onnx.ModelProto,
+        model: ModelSource,
         target: str = "cpu",
         in_place: Mapping[str, str] | None = None,
         **options: Any,
     ) -> None:
-        self._model = model
+        self._model = model = inline_functions(load_model(model))
         self._inputs = ModelInputs(model.graph)
         self._compiler = lambda text: mlir_scatter.compile(text, target=target, **options)
         self._variants: OrderedDict[Hashable, _Function] = OrderedDict()

@@ -2,25 +2,65 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from .emit import layout
+from .emit import layout, sizes
 from .emit.builder import Builder
 from .emit.sizes import Size
 from .emit.types import TRACKED_ELEMENTS, Element, Tensor, element_of, known_tensor, shape_text
 from .errors import ModelError, ModelTypeError, NotStaticError
 
 
-@dataclass(frozen=True)
 class TensorList:
-    """An ONNX sequence whose length is known at import."""
+    """An ONNX sequence whose length is known at import.
 
-    items: tuple[Tensor, ...]
+    One that was made by appending shares the list of its parent, so that a chain is not quadratic.
+    """
+
+    def __init__(self, items: list[Tensor]) -> None:
+        self._items, self.length = items, len(items)
+
+    @property
+    def items(self) -> list[Tensor]:
+        return self._items[: self.length]
+
+    def at(self, position: int) -> Tensor:
+        return self._items[position % self.length]
+
+    def with_item(self, position: int, item: Tensor) -> TensorList:
+        items = self._items if position == self.length == len(self._items) else self.items
+        items.insert(position, item)
+        return TensorList(items)
+
+
+@dataclass(eq=False)
+class LoopFacts:
+    """What converting a loop has shown, so that no later conversion has to find it again."""
+
+    #: Held so that its ``id`` stays its own.
+    body: onnx.GraphProto
+    #: Each carried value and axis whose size changes from step to step.
+    varying: set[tuple[int, int]] = field(default_factory=set)
+    must_unroll: bool = False
+
+
+@dataclass
+class LoopNotes:
+    """The facts of each loop of one import, by the ``id`` of its body, and the work so far."""
+
+    facts: dict[int, LoopFacts] = field(default_factory=dict)
+    converted: int = 0
+    #: The nodes converted for loops that had to be written out.
+    unrolled: int = 0
+
+    def about(self, body: onnx.GraphProto) -> LoopFacts:
+        return self.facts.setdefault(id(body), LoopFacts(body))
 
 
 Value: TypeAlias = Tensor | TensorList
@@ -73,6 +113,7 @@ class Node:
         values: Sequence[Value | None],
         builder: Builder,
         convert_graph: GraphConverter,
+        loops: LoopNotes | None = None,
     ) -> None:
         self.proto = proto
         self.schema = schema
@@ -82,6 +123,7 @@ class Node:
         self.values = values
         self.builder = builder
         self.convert_graph = convert_graph
+        self.loops = loops or LoopNotes()
         self._attributes = _checked_attributes(proto, schema)
         _check_inputs(proto, schema, values)
 
@@ -132,7 +174,15 @@ class Node:
             raise ModelError(
                 f"expected a short list in '{name}', but got {shape_text(tensor.shape)}"
             )
-        return list(layout.elements(self.builder, tensor).flat)
+        return [self._unnarrowed(size) for size in layout.elements(self.builder, tensor).flat]
+
+    def _unnarrowed(self, size: Size) -> Size:
+        """Exporters pass shapes through int32. A check that each size fits keeps them known."""
+        wide = sizes.unwrap(size, 32)
+        if wide == size or not sizes.is_dimension(wide):
+            return size
+        self.builder.require(sizes.less(wide, 2**31), "shape", "int32 cannot hold the size ", wide)
+        return wide
 
     def size(self, position: int, attribute: str = "") -> Size:
         values = self.sizes(position, attribute) or []
@@ -197,6 +247,27 @@ def normalize_axes(axes: Sequence[int], rank: int) -> list[int]:
     return result
 
 
+class _Formal(NamedTuple):
+    name: str
+    types: set[str]
+    #: Inputs with the same one have the same type.
+    variable: str | None
+
+
+@functools.cache
+def _formals(schema: onnx.defs.OpSchema) -> list[_Formal]:
+    """Each read of a schema's member makes a copy of it."""
+    return [
+        _Formal(x.name, x.types, x.type_str if x.is_homogeneous else None) for x in schema.inputs
+    ]
+
+
+@functools.cache
+def _onnx_type(element: Element) -> str:
+    name = TensorProto.DataType.Name(helper.np_dtype_to_tensor_dtype(element.dtype))
+    return f"tensor({name.lower()})"
+
+
 def _checked_attributes(proto: onnx.NodeProto, schema: onnx.defs.OpSchema) -> dict[str, Any]:
     declared = schema.attributes
     given = [a.default_value for a in declared.values() if a.default_value.type]
@@ -220,18 +291,17 @@ def _check_inputs(
         if not least <= count <= most:
             bound = f"at least {least}" if count < least else f"at most {most}"
             raise ModelError(f"expected {bound} {what}, but got {count}")
-    formals = schema.inputs
-    bound_types: dict[str, Element] = {}
+    formals = _formals(schema)
+    bound_types: dict[str | None, Element] = {}
     for position, value in enumerate(values):
         formal = formals[min(position, len(formals) - 1)]
         if not isinstance(value, Tensor):
             continue
         dtype = value.element.dtype
-        name = TensorProto.DataType.Name(helper.np_dtype_to_tensor_dtype(dtype)).lower()
-        if f"tensor({name})" not in formal.types:
+        if _onnx_type(value.element) not in formal.types:
             raise ModelTypeError(f"input '{formal.name}' cannot be a tensor of {dtype}")
-        first = bound_types.setdefault(formal.type_str, value.element)
-        if formal.is_homogeneous and first != value.element:
+        first = bound_types.setdefault(formal.variable, value.element)
+        if formal.variable and first != value.element:
             raise ModelTypeError(
                 f"expected input '{formal.name}' of {first.dtype}, but got {dtype}"
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,6 +15,20 @@ from .loading import stored_tensors
 _PROTOBUF_LIMIT = 2**31 - 2**26
 _INLINE_BYTES = 1024
 _ALIGNMENT = 64
+#: The fields in which ``onnx.load`` does not look for external data.
+_KEPT_INLINE = (
+    "attribute_proto",
+    "sparse_initializer",
+    "sparse_tensor",
+    "sparse_tensors",
+    "training_info",
+)
+
+
+def _movable_tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
+    yield from stored_tensors(model, skipping=(*_KEPT_INLINE, "functions"))
+    for function in model.functions:
+        yield from stored_tensors(function, skipping=(*_KEPT_INLINE, "initializer"))
 
 
 def _is_too_large(model: onnx.ModelProto) -> bool:
@@ -27,7 +42,7 @@ def save_model(model: onnx.ModelProto, path: Path, *, external_data: bool = Fals
         if external_data or _is_too_large(model):
             location = f"{path.name}.data"
             data_file = files.enter_context(replacing(path.with_name(location)))
-            for tensor in stored_tensors(model):
+            for tensor in _movable_tensors(model):
                 if len(data := tensor.raw_data) > _INLINE_BYTES:
                     data_file.write(bytes(-data_file.tell() % _ALIGNMENT))
                     offset = data_file.tell()

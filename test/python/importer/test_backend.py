@@ -23,7 +23,7 @@ RUN_ALL = bool(os.environ.get("MLIR_SCATTER_ALL_NODE_TESTS"))
 INDEXED = re.compile(r"test_(scatter|gather|tensorscatter|onehot|maxunpool)")
 #: The limits that docs/onnx.md states.
 UNSUPPORTED = re.compile(
-    r"float8|float4|int4|int2|string|training|_seq$|_seq_|_opt$|identity_sequence|_to_sequence|"
+    r"cast.*(float8|float4|int4)|int2|string|training|scan_sum|_seq$|_seq_|_opt$|identity_sequence|_to_sequence|"
     r"sequence_(insert|map)|affine_grid|"
     r"resize.*(cubic|antialias|not_larger|not_smaller|tf_crop|symmetric|down.*scales.*corners)",
     re.IGNORECASE,

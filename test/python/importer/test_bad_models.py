@@ -112,6 +112,8 @@ def test_a_broken_node_is_named(body, error, message):
         ({"x": None}, ValueError, "input 'x' is missing"),
         ({"x": np.zeros((3, 6))}, TypeError, "'x' of type float32, but got float64"),
         ({"batch": [0.5, 0, 1]}, TypeError, "'batch' of type int64, but got float64"),
+        ({"batch": [np.uint64(2**63), 0, 1]}, ValueError, "'batch'.*does not fit in int64"),
+        ({"x": np.ma.masked_less(floats(3, 6), 0)}, TypeError, "'x'.*would lose its mask"),
         ({"x": floats(3, 5)}, ValueError, r"'x' of shape \[nodes, 6\], but got \[3, 5\]"),
         ({"batch": int64([0])}, ValueError, "'nodes' is 3 in input 'x', but 1 in input 'batch'"),
     ],

@@ -3,6 +3,7 @@
 import gzip
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import ml_dtypes
@@ -13,6 +14,7 @@ from onnx import numpy_helper
 from onnx_helpers import MODELS, assert_outputs, exported, floats, int64, parse, run_onnxruntime
 
 from mlir_scatter import cli
+from mlir_scatter._stored import read_archive
 
 GCN, GCN_ARRAYS = MODELS / "gcn_dynamo.onnx", MODELS / "gcn_dynamo.npz"
 COUNT = """// Adds one for each label.
@@ -127,6 +129,36 @@ def test_mlir_arguments_go_by_name_or_position(succeed, keys, encoding, newline)
 def test_files_that_are_not_arrays(fail, content, message):
     Path("inputs.npz").write_bytes(content)
     assert message in fail("run", GCN, "--inputs", "inputs.npz")
+
+
+@pytest.mark.parametrize("method", ["STORED", "DEFLATED", "BZIP2", "LZMA"])
+def test_a_damaged_archive_is_named_or_read_right(method):
+    with (
+        zipfile.ZipFile("good.npz", "w", getattr(zipfile, f"ZIP_{method}")) as archive,
+        archive.open("x.npy", "w") as member,
+    ):
+        np.save(member, floats(19))
+    good = Path("good.npz").read_bytes()
+    for position, byte in enumerate(good):
+        Path("bad.npz").write_bytes(good[:position] + bytes([byte ^ 8]) + good[position + 1 :])
+        try:
+            arrays = read_archive(Path("bad.npz"))
+        except ValueError as error:
+            assert "'bad.npz'" in str(error)
+        else:
+            assert all(np.array_equal(array, floats(19)) for array in arrays.values())
+
+
+def test_a_damaged_graph_for_the_benchmark(fail):
+    Path("graph.npz").write_bytes(GCN_ARRAYS.read_bytes().replace(b"descr", b"dexcr")[:-1])
+    assert "'graph.npz' is truncated or corrupt" in fail("bench", "--graph", "graph.npz")
+
+
+def test_a_newer_opset_gives_one_warning(capsys):
+    onnx.save(parse("g (float x) => (float y) { y = Neg(x) }", opset=99), "new.onnx")
+    assert cli.main(["import", "new.onnx"]) == 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("mlir-scatter: warning: the model uses opset 99")
 
 
 def test_pickled_arrays_are_refused(fail):

@@ -7,6 +7,7 @@ from . import (  # noqa: F401
     creation,
     functions,
     indexed,
+    loops,
     matmul,
     reductions,
     resize,

@@ -32,6 +32,7 @@ from ..node import Node, element_from_onnx, normalize_axes
 from .table import converts
 
 _DIVISION_BY_ZERO = "integer division by zero"
+_RING = (operator.add, operator.sub, operator.mul, operator.neg)
 
 
 class _Rule(NamedTuple):
@@ -56,7 +57,7 @@ _RULES = {
     "Sub": _Rule(operator.sub, operator.sub, np.subtract),
     "Mul": _Rule(operator.mul, operator.mul, np.multiply),
     "Neg": _Rule(operator.neg, operator.neg, np.negative),
-    "Abs": _Rule(abs, lambda a: sizes.maximum(a, -a), np.abs),
+    "Abs": _Rule(abs, lambda a: sizes.maximum(a, sizes.wrap(-a, 64)), np.abs),
     "Sign": _Rule(_sign),
     "Floor": _Rule(lambda x: x.math("floor"), None, np.floor),
     "Ceil": _Rule(lambda x: x.math("ceil"), None, np.ceil),
@@ -98,8 +99,8 @@ def _apply(
     if isinstance(count, int) and count <= TRACKED_ELEMENTS:
         if rule.on_sizes and _as_sizes(builder, operands):
             arrays = [layout.elements(builder, tensor) for tensor in operands]
-            values = np.frompyfunc(rule.on_sizes, len(arrays), 1)(*arrays)
-            return known_tensor(np.asarray(values, object), element)
+            result = kernels.wrapped(rule.on_sizes, arrays, element, is_ring=rule.on_sizes in _RING)
+            return layout.with_short_sizes(builder, result)
         if rule.on_floats and all(
             t.element in (F32, F64) and t.known is not None for t in operands
         ):

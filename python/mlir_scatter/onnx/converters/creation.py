@@ -50,7 +50,10 @@ def range_(node: Node) -> Tensor:
         return _float_range(node)
     start, limit, step = (node.size(position) for position in range(3))
     builder.require(sizes.negate(sizes.equal(step, 0)), "value", "the step is 0")
-    distance = sizes.select(sizes.less(step, 0), start - limit, limit - start)
+    ahead = sizes.unwrap(limit, 64) - sizes.unwrap(start, 64)
+    distance = sizes.select(sizes.less(step, 0), -ahead, ahead)
+    if not isinstance(distance, int):
+        distance = sizes.wrap(distance, 64)
     count = sizes.count_steps(distance, sizes.maximum(step, -step))
     if isinstance(count, int) and count <= TRACKED_ELEMENTS and layout.static([start, step]):
         return known_tensor(np.array([start + i * step for i in range(count)], object), element)

@@ -124,7 +124,10 @@ def reduce(node: Node) -> Tensor:
         axes = list(range(data.rank))
     is_shape = data.element == I64 and data.tracked is not None and data.rank == len(axes) == 1
     if is_shape and data.count != 0 and node.op in _ON_SIZES:
-        total = functools.reduce(_ON_SIZES[node.op], layout.elements(builder, data).flat)
+        total = functools.reduce(
+            lambda a, b: sizes.wrap(_ON_SIZES[node.op](a, b), 64),
+            layout.elements(builder, data).flat,
+        )
         return _drop_axes(node, known_tensor(np.array([total], object), I64), axes)
     wide = F64 if node.op in _NEEDS_FLOATS and not data.element.is_float else None
     result = _REDUCTIONS[node.op](_Reducer(builder, axes), _widened(node, wide))

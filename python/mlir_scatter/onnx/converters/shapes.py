@@ -50,6 +50,10 @@ def _fill_in(requested: Sequence[Size], count: Size) -> Shape:
 def reshape(node: Node) -> Tensor:
     builder, data = node.builder, node[0]
     requested = tuple(node.sizes(1, "shape") or ())
+    # Sizes that divide the number of elements cannot have overflowed.
+    plain = tuple(sizes.unwrap(size, 64) for size in requested)
+    if sizes.exact_quotient(data.count, math.prod(plain)) is not None:
+        requested = plain
     message = ("cannot reshape a tensor of shape ", data.shape, " to ", requested)
     builder.require(
         sizes.at_most(sum(sizes.equal(size, -1) for size in requested), 1), "shape", *message

@@ -61,10 +61,10 @@ def slice_(node: Node) -> Tensor:
         strides[axis] = 1 if shape[axis] == 1 else stride
     if all(sizes.is_nonnegative(stride) for stride in strides):
         return layout.extract_slice(builder, data, tuple(offsets), tuple(shape), tuple(strides))
-    return _strided_copy(builder, data, offsets, shape, strides)
+    return strided_copy(builder, data, offsets, shape, strides)
 
 
-def _strided_copy(
+def strided_copy(
     builder: Builder, data: Tensor, offsets: list[Size], shape: list[Size], strides: list[Size]
 ) -> Tensor:
     """A slice whose strides may be negative, which ``tensor.extract_slice`` does not allow."""
@@ -92,7 +92,7 @@ def split_tensor(
 ) -> list[Tensor]:
     lengths = checked_shape(builder, lengths)
     size = data.shape[axis]
-    fits = sizes.equal(sum(lengths), size)
+    fits = sizes.equal(sizes.total(lengths), size)
     if not all(isinstance(length, int) for length in lengths) and fits != 1:
         fits = sizes.both(fits, *(sizes.at_most(length, size) for length in lengths))
     builder.require(fits, "shape", "cannot split an axis of size ", size, " into ", lengths)

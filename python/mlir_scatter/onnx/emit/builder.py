@@ -14,6 +14,7 @@ from . import sizes
 from .sizes import Atom, Expression, Shape, Size
 from .types import (
     BOOL,
+    I64,
     INDEX,
     TRACKED_ELEMENTS,
     Array,
@@ -57,6 +58,8 @@ class Builder:
     and collect in ``weights``, so that no compiler has to read them.
     """
 
+    prefix = "%"
+
     def __init__(self, *, weights_as_arguments: bool = False) -> None:
         self.weights: list[Array] = []
         #: The name that ops get as their location, and the one that their results start with.
@@ -68,6 +71,8 @@ class Builder:
         self._constants = Block()
         self._blocks = [Block()]
         self._suffixes: dict[str, int] = {}
+        #: The position of each SSA name in the order of their making.
+        self.serials: dict[str, int] = {}
 
     # Ops and blocks
 
@@ -75,7 +80,9 @@ class Builder:
         stem = re.sub(r"[^A-Za-z0-9_]+", "_", stem).strip("_")[-40:]
         stem = stem if stem[:1].isalpha() else f"t{stem}"
         suffix = self._suffixes[stem] = self._suffixes.get(stem, -1) + 1
-        return f"%{stem}.{suffix}" if suffix else f"%{stem}"
+        name = f"{self.prefix}{stem}.{suffix}" if suffix else f"{self.prefix}{stem}"
+        self.serials[name] = len(self.serials)
+        return name
 
     def statement(self, text: str) -> None:
         self._blocks[-1].lines.append(text)
@@ -309,9 +316,17 @@ class Builder:
         if atom.source:
             return self.read_atom(atom)
         if atom.op == "broadcast":
-            first, *rest = atom.operands
-            others = sizes.broadcast(rest)
-            return self.index(sizes.select(sizes.equal(first, 1), others, first))
+            result = self.index(atom.operands[-1])
+            for size in reversed(atom.operands[:-1]):
+                choice = f"{self.condition(sizes.equal(size, 1))}, {result}, {self.index(size)}"
+                result = self.pure(f"arith.select {choice} : index", "n")
+            return result
+        if atom.op == "wrap64":
+            return self.index(atom.operands[0])
+        if atom.op == "wrap32":
+            # Upstream folds away a cast from index to i32 and back, though it drops bits.
+            narrow = self.pure(f"arith.trunci {self.scalar(atom.operands[0], I64)} : i64 to i32")
+            return self.pure(f"arith.index_cast {narrow} : i32 to index", "n")
         if atom.op == "select":
             condition = self.condition(atom.operands[0])
             left, right = map(self.index, atom.operands[1:])

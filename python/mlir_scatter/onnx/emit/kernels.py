@@ -18,6 +18,7 @@ from .types import (
     I64,
     INDEX,
     TRACKED_ELEMENTS,
+    Array,
     Element,
     Tensor,
     known_tensor,
@@ -177,28 +178,44 @@ def convert(builder: Builder, tensor: Tensor, element: Element) -> Tensor:
     if (values := tensor.tracked) is not None:
         if values.dtype != object and _converts_exactly(tensor, element):
             return known_tensor(values.astype(element.dtype), element)
-        if values.dtype == object and element in (I64, I32) and _holds_sizes(tensor, element):
-            return known_tensor(values, element)
+        if values.dtype == object and element in (I64, I32):
+            return wrapped(lambda size: size, [values], element, is_ring=True)
     if tensor.element.mlir == element.mlir and tensor.known is None:
         return replace(tensor, element=element)
     return elementwise(builder, [tensor], element, lambda x: x.to(element))
 
 
+def wrapped(
+    function: Callable[..., Size], operands: Sequence[Array], element: Element, *, is_ring: bool
+) -> Tensor:
+    """Apply a function to arrays of sizes, overflowing as the element type does.
+
+    A function of a ring, such as a sum or a product, needs only the low bits of its operands.
+    """
+
+    def apply(*items: Size) -> Size:
+        if element == BOOL:
+            return function(*items)
+        if not is_ring:
+            return sizes.wrap(function(*items), element.bits)
+        return sizes.wrap(function(*(sizes.unwrap(x, element.bits) for x in items)), element.bits)
+
+    return known_tensor(
+        np.asarray(np.frompyfunc(apply, len(operands), 1)(*operands), object), element
+    )
+
+
 def _converts_exactly(tensor: Tensor, element: Element) -> bool:
     """Whether NumPy's cast of this constant is sure to equal the compiled one."""
     assert tensor.known is not None
-    if "c" in (tensor.element.kind, element.kind) or (element.is_float and element.bits < 32):
+    if any(x.kind == "c" or x.is_only_moved for x in (tensor.element, element)):
+        return False
+    if element.is_float and element.bits < 32:
         return False
     low, high = element.limits if element != BOOL else (-math.inf, math.inf)
     if element.is_float:
         low, high = -3e38, 3e38
     return not tensor.element.is_float or all(low <= float(x) < high for x in tensor.known.flat)
-
-
-def _holds_sizes(tensor: Tensor, element: Element) -> bool:
-    """Shapes may pass through int32, but a number read from a tensor must wrap."""
-    assert tensor.known is not None
-    return element == I64 or all(sizes.bounds(x)[0] > -math.inf for x in tensor.known.flat)
 
 
 def reduce(

@@ -49,6 +49,20 @@ def tracked(builder: Builder, tensor: Tensor) -> Array | None:
     return tensor.tracked
 
 
+def with_short_sizes(builder: Builder, tensor: Tensor) -> Tensor:
+    """Forget how long sizes came about, so that a chain of ops costs the same at each link."""
+
+    def shorten(size: Size) -> Size:
+        return sizes.named(size, builder.index(size)) if sizes.is_long(size) else size
+
+    if (values := tensor.known) is None:
+        is_long = any(map(sizes.is_long, tensor.shape))
+        return replace(tensor, shape=tuple(map(shorten, tensor.shape))) if is_long else tensor
+    if values.dtype != object or not any(map(sizes.is_long, values.flat)):
+        return tensor
+    return replace(tensor, known=np.asarray(np.frompyfunc(shorten, 1, 1)(values), object))
+
+
 def refine(builder: Builder, tensor: Tensor, shape: Shape) -> Tensor:
     """The same tensor, with a shape that is known to be equal to its own."""
     result = replace(tensor, shape=shape)
@@ -204,7 +218,7 @@ def concatenate(builder: Builder, parts: Sequence[Tensor], axis: int) -> Tensor:
     ]
     if len(parts) == 1:
         return parts[0]
-    shape = with_size(shape, axis, sum(part.shape[axis] for part in parts))
+    shape = with_size(shape, axis, sizes.total(part.shape[axis] for part in parts))
     if (fixed := static(shape)) and math.prod(fixed) <= TRACKED_ELEMENTS:
         if all(part.constant is not None for part in parts):
             return known_tensor(np.concatenate([part.known for part in parts], axis), element)

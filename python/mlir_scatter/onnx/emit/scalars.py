@@ -28,6 +28,8 @@ class Scalar:
     def apply(self, op: str, *others: Operand, result: Element | None = None) -> Scalar:
         if self.element.kind == "c":
             raise UnsupportedError("arithmetic on complex tensors is not supported")
+        if self.element.is_only_moved:
+            raise UnsupportedError(f"tensors of {self.element.dtype} can only be moved")
         operands = ", ".join([self.name, *(self.like(other).name for other in others)])
         name = self.builder.pure(f"{op} {operands} : {self.element.mlir}")
         return Scalar(self.builder, name, result or self.element)
@@ -123,6 +125,9 @@ class Scalar:
             return Scalar(self.builder, self.name, target)
         if "c" in (source.kind, target.kind):
             raise UnsupportedError("casts of complex tensors are not supported")
+        for each in (source, target):
+            if each.is_only_moved:
+                raise UnsupportedError(f"tensors of {each.dtype} can only be moved, not cast")
         if target == BOOL:
             return self.differs(0)
         if INDEX in (source, target):

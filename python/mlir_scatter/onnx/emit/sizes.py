@@ -3,6 +3,9 @@
 The normal form makes ``edges + nodes`` one size however a graph computes it. That spares
 run-time broadcasts and checks, and gives equal sizes one SSA value. A condition is a size
 that is 0 or 1.
+
+A polynomial stands for its mathematical value. A model's own arithmetic overflows, so its results
+go through ``wrap``.
 """
 
 from __future__ import annotations
@@ -11,7 +14,7 @@ import functools
 import hashlib
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 Size: TypeAlias = "int | Expression"
@@ -19,8 +22,16 @@ Shape: TypeAlias = "tuple[Size, ...]"
 Monomial: TypeAlias = "tuple[Atom, ...]"
 
 CONDITIONS = ("eq", "slt", "and", "or", "not")
+_EXTREMES = ("minsi", "maxsi")
 _MAX_TERMS = 16
 _PROOF_DEPTH = 4
+#: The most minima and maxima in a sum that a proof takes apart.
+_PROOF_WIDTH = 6
+#: Past this depth, or ``_MAX_TERMS`` terms, a size is better known only by its SSA value.
+_MAX_DEPTH = 40
+#: No tensor has more elements, which bounds any product of distinct dimensions of one.
+_MAX_COUNT = 2**40
+_WRAPS = {"wrap32": 32, "wrap64": 64}
 #: Exported graphs compare the same few sizes thousands of times.
 _REMEMBERED = 4096
 
@@ -38,6 +49,9 @@ class Atom:
     high: float = field(compare=False)
     #: Whether it comes from a tensor's elements, on which arithmetic may wrap around.
     from_data: bool = field(compare=False)
+    #: Finite bounds, which say whether arithmetic on it can overflow.
+    span: tuple[int, int] = field(compare=False)
+    depth: int = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -81,14 +95,19 @@ def terms_of(size: Size) -> tuple[tuple[Monomial, int], ...]:
 
 
 def _sum(terms: Iterable[tuple[Monomial, int]]) -> Size:
-    total: dict[Monomial, int] = {}
+    factors: dict[Monomial, int] = {}
     for monomial, factor in terms:
-        total[monomial] = total.get(monomial, 0) + factor
-    constant = total.pop((), 0)
-    variable = sorted(term for term in total.items() if term[1])
+        factors[monomial] = factors.get(monomial, 0) + factor
+    constant = factors.pop((), 0)
+    variable = sorted(term for term in factors.items() if term[1])
     if not variable:
         return constant
     return Expression((*variable, ((), constant)) if constant else tuple(variable))
+
+
+def total(items: Iterable[Size]) -> Size:
+    """Like ``sum``, in linear time."""
+    return _sum(term for size in items for term in terms_of(size))
 
 
 def _key(size: Size) -> str:
@@ -106,7 +125,91 @@ def make_atom(
     text = str((op, source, low, high, [_key(operand) for operand in operands]))
     key = hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
     from_data = op == "element" or any(x.from_data for size in operands for x in atoms_of(size))
-    return as_size(Atom(key, op, operands, source, low, high, from_data))
+    least, most = _reach(op, operands, source)
+    span = int(max(least, low, -(2**63))), int(min(most, high, 2**63 - 1))
+    # A broadcast is a chain of selections.
+    depth = max(map(_depth, operands), default=0) + (len(operands) if op == "broadcast" else 1)
+    return as_size(Atom(key, op, operands, source, low, high, from_data, span, depth))
+
+
+def _reach(op: str, operands: tuple[Size, ...], source: tuple[str, ...]) -> tuple[int, int]:
+    if op in ("dim", "value"):
+        return 0, _MAX_COUNT
+    spans = [_span(x) for x in (operands[1:] if op == "select" else operands)]
+    if op in ("minsi", "maxsi", "select", "broadcast"):
+        lows, highs = zip(*spans, strict=True)
+        return (max if op == "maxsi" else min)(lows), (min if op == "minsi" else max)(highs)
+    if op in ("divsi", "ceildivsi"):
+        return -max(map(abs, spans[0])), max(map(abs, spans[0]))
+    bits = 32 if op == "wrap32" or (op == "element" and source[-1] == "i32") else 64
+    return -(2 ** (bits - 1)), 2 ** (bits - 1) - 1
+
+
+def _span(size: Size) -> tuple[int, int]:
+    least = most = 0
+    for monomial, factor in terms_of(size):
+        low = high = factor
+        dims = {atom for atom in monomial if atom.op == "dim"}
+        spans = [(0, _MAX_COUNT)] * len({atom.source for atom in dims})
+        spans += [x.span for i, x in enumerate(monomial) if x not in dims or x in monomial[:i]]
+        for span in spans:
+            corners = [a * b for a in (low, high) for b in span]
+            low, high = min(corners), max(corners)
+        least, most = least + low, most + high
+    return least, most
+
+
+def wrap(size: Size, bits: int) -> Size:
+    """The size as a signed integer of 32 or 64 bits holds it."""
+    half = 2 ** (bits - 1)
+    size = _sum((monomial, (n + half) % (2 * half) - half) for monomial, n in terms_of(size))
+    least, most = _span(size)
+    return size if -half <= least and most < half else make_atom(f"wrap{bits}", (size,))
+
+
+def unwrap(size: Size, bits: int) -> Size:
+    """A size with the same low bits, in which sums and products may cancel."""
+    atom = size.atom if isinstance(size, Expression) else None
+    if atom is None or _WRAPS.get(atom.op, 0) < bits:
+        return size
+    terms = terms_of(atom.operands[0])
+    is_short = len(terms) <= 4 and all(len(monomial) <= 4 for monomial, _ in terms)
+    return atom.operands[0] if is_short else size
+
+
+def is_dimension(size: Size) -> bool:
+    """Whether it is a product of the dimensions of tensors, and nothing else."""
+    (monomial, factor), *rest = terms_of(size)
+    return factor == 1 and not rest and all(atom.op == "dim" for atom in monomial)
+
+
+def _depth(size: Size) -> int:
+    return max((atom.depth for atom in atoms_of(size)), default=0)
+
+
+def is_long(size: Size) -> bool:
+    return len(terms_of(size)) > _MAX_TERMS or _depth(size) > _MAX_DEPTH
+
+
+def named(size: Size, name: str) -> Expression:
+    """The size as the SSA value that holds it, of which only the bounds are known."""
+    low, high = bounds(size)
+    least, most = _span(size)
+    atom = make_atom("value", (), (name, "index"), low, high).atom
+    assert atom
+    span = max(least, -(2**63)), min(most, 2**63 - 1)
+    return as_size(replace(atom, span=span, from_data=any(x.from_data for x in atoms_of(size))))
+
+
+def sources_of(size: Size) -> set[str]:
+    """The SSA values that a size is computed from."""
+    seen: set[Atom] = set()
+    pending = list(atoms_of(size))
+    while pending:
+        if (atom := pending.pop()) not in seen:
+            seen.add(atom)
+            pending += [x for operand in atom.operands for x in atoms_of(operand)]
+    return {atom.source[0] for atom in seen if atom.source}
 
 
 def as_size(atom: Atom) -> Expression:
@@ -137,9 +240,8 @@ def is_nonnegative(size: Size, depth: int = _PROOF_DEPTH) -> bool:
     """True if that is proved, and False if it is not so or not known."""
     if bounds(size)[0] >= 0:
         return True
-    for monomial, factor in terms_of(size) if depth else ():
-        if len(monomial) != 1 or (atom := monomial[0]).op not in ("minsi", "maxsi"):
-            continue
+    extremes = [(m[0], n) for m, n in terms_of(size) if len(m) == 1 and m[0].op in _EXTREMES]
+    for atom, factor in extremes if depth and len(extremes) <= _PROOF_WIDTH else ():
         rest = size - factor * as_size(atom)
         cases = (is_nonnegative(rest + factor * x, depth - 1) for x in atom.operands)
         if (atom.op == "maxsi") == (factor > 0):
@@ -212,6 +314,7 @@ def count_steps(distance: Size, step: Size) -> Size:
     return make_atom("ceildivsi", (distance, maximum(step, 1)), low=0)
 
 
+@functools.lru_cache(_REMEMBERED)
 def equal(a: Size, b: Size) -> Size:
     if a == b:
         return 1

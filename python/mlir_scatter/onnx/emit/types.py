@@ -10,6 +10,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._arrays import STORAGE_TYPES
 from ..errors import ModelError, UnsupportedError
 from .sizes import Shape, Size
 
@@ -31,7 +32,14 @@ class Element:
 
     @property
     def bits(self) -> int:
+        if self.mlir in ("i4", "f4E2M1FN"):
+            return 4
         return 1 if self.kind == "b" else 8 * self.dtype.itemsize
+
+    @property
+    def is_only_moved(self) -> bool:
+        """Whether it is a type of 8 bits or fewer on which there is no arithmetic."""
+        return self.mlir == "i4" or (self.is_float and self.dtype.itemsize == 1)
 
     @property
     def public(self) -> str:
@@ -48,7 +56,8 @@ class Element:
             return -math.inf, math.inf
         if self.kind == "b":
             return 0, 1
-        return np.iinfo(self.dtype).min, np.iinfo(self.dtype).max
+        least = -(2 ** (self.bits - 1)) if self.kind == "i" else 0
+        return least, least + 2**self.bits - 1
 
 
 BOOL = Element("i1", "b", np.dtype(np.bool_))
@@ -66,6 +75,10 @@ ELEMENTS = (
     F64,
     Element("complex<f32>", "c", np.dtype(np.complex64)),
     Element("complex<f64>", "c", np.dtype(np.complex128)),
+    *(
+        Element(mlir.removeprefix("u"), mlir[0], np.dtype(name))
+        for name, mlir in STORAGE_TYPES.items()
+    ),
 )
 _BY_DTYPE = {element.dtype: element for element in ELEMENTS}
 
@@ -165,7 +178,7 @@ def scalar_literal(value: Any, element: Element) -> str:
         return str((int(value) + half) % (2 * half) - half)
     with np.errstate(over="ignore"):
         number = np.array(value).astype(element.dtype)
-    if not math.isfinite(float(number)):
+    if element.is_only_moved or not math.isfinite(float(number)):
         return f"0x{int(number.view(f'u{number.itemsize}')):0{2 * number.itemsize}X}"
     text = str(number[()]) if element == F32 else repr(float(number))
     return text if "." in text else text.replace("e", ".0e")

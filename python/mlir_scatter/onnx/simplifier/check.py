@@ -144,7 +144,7 @@ def check_equivalent(
         declared = ModelInputs(original.graph)
     except ModelError as error:
         return CheckResult(0, str(error))
-    trials = declared if inputs is None else [declared.check(inputs)]
+    trials = declared if inputs is None else [declared.convert(inputs)]
     if importlib.util.find_spec("onnxruntime") is None:
         return CheckResult(0, "onnxruntime is not installed")
     defined = [{x for n in m.graph.node for x in n.output} for m in (original, simplified.model)]

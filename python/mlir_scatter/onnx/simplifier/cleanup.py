@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, MutableSequence
+from collections.abc import Collection
 from typing import Any
 
 import onnx
@@ -15,9 +15,13 @@ def used_names(graph: onnx.GraphProto) -> set[str]:
     return names.union(*(names_read(node) for node in graph.node))
 
 
-def _remove(items: MutableSequence[Any], positions: Collection[int]) -> None:
-    for position in sorted(positions, reverse=True):
-        del items[position]
+def _remove(items: Any, positions: Collection[int]) -> None:
+    """Sorting a repeated field copies nothing, and deleting from its end moves nothing."""
+    if positions:
+        held = list(items)
+        unwanted = {id(held[position]) for position in positions}
+        items.sort(key=lambda item: id(item) in unwanted)
+        del items[len(held) - len(unwanted) :]
 
 
 def remove_unused(graph: onnx.GraphProto, candidates: Collection[str]) -> None:
@@ -45,7 +49,8 @@ def remove_identities(main: onnx.GraphProto, added: Collection[str]) -> None:
         renamed: dict[str, str] = {}
         redundant = []
         for position, node in enumerate(graph.node):
-            if node.op_type == "Identity" and node.input[0] in local.difference(renamed):
+            if node.op_type == "Identity" and node.input[0] in local:
+                local.remove(node.input[0])
                 renamed[node.input[0]] = node.output[0]
                 redundant.append(position)
         _remove(graph.node, redundant)

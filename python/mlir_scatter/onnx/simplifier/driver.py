@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections import ChainMap
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import onnx
-from onnx import helper, inliner
+from onnx import helper
 
 from ..emit import layout
 from ..emit.sizes import Expression, Shape, Size
@@ -23,6 +24,7 @@ from ..graphs import (
     ordered_nodes,
     subgraphs,
 )
+from ..inlining import inline_functions
 from ..node import node_label
 from . import cleanup
 from .inference import ShapeInference
@@ -71,6 +73,9 @@ class _Simplifier:
         self._written: ChainMap[Any, str] = ChainMap()
         #: Operands of the current scatter whose rank is only a stand-in.
         self._guessed: set[str] = set()
+        #: For a size or an SSA name, the first value in scope that has it, and on which axis.
+        self._holders: ChainMap[Size | str, tuple[str, int]] = ChainMap()
+        self._numbers: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
         self._taken: set[str] = set()
         for graph in all_graphs(model.graph):
             self._taken.update(x.name for x in [*graph.input, *graph.initializer, *graph.node])
@@ -79,15 +84,22 @@ class _Simplifier:
     def visit(self, graph: onnx.GraphProto) -> None:
         nodes = ordered_nodes(graph)
         transposed = {node.input[0] for node in nodes if node.op_type == "Transpose" and node.input}
-        scoped: list[ChainMap[Any, Any]] = [self._producers, self._replaced, self._written]
+        scoped: list[ChainMap[Any, Any]] = [
+            self._producers,
+            self._replaced,
+            self._written,
+            self._holders,
+        ]
         for names in scoped:
             names.maps.insert(0, {})
         replacements: dict[int, list[onnx.NodeProto]] = {}
         with self.inference.entering(graph):
+            self._note_holders(self.inference.scope.maps[0])
             for position, node in enumerate(nodes):
                 if is_scatter(node):
                     replacements[position] = self._visit_scatter(node, transposed)
                 self.inference.visit(node)
+                self._note_holders([*node.input, *node.output])
                 for subgraph in subgraphs(node):
                     self.visit(subgraph)
                 self._producers.update(dict.fromkeys(node.output, node))
@@ -100,6 +112,13 @@ class _Simplifier:
             copies = onnx.GraphProto(node=kept)
             graph.ClearField("node")
             graph.node.extend(copies.node)
+
+    def _note_holders(self, names: Iterable[str]) -> None:
+        for name in names:
+            if tensor := self.inference.tensor(name):
+                for axis, size in enumerate(tensor.shape):
+                    self._holders.setdefault(size, (name, axis))
+                self._holders.setdefault(tensor.name or "", (name, 0))
 
     def _visit_scatter(self, node: onnx.NodeProto, transposed: set[str]) -> list[onnx.NodeProto]:
         summary, nodes = "", []
@@ -223,7 +242,7 @@ class _Simplifier:
     def _writer(self, node: onnx.NodeProto, data: Ref) -> NodeWriter:
         def fresh_name(op: str) -> str:
             stem = f"{node.name or node.output[0]}/{op}"
-            names = (f"{stem}_{number}" if number else stem for number in itertools.count())
+            names = (f"{stem}_{number}" if number else stem for number in self._numbers[stem])
             name = next(name for name in names if name not in self._taken)
             self._taken.add(name)
             return name
@@ -232,36 +251,24 @@ class _Simplifier:
             nearest = data.source if data.source and size in data.source.shape else data
             if size in nearest.shape:
                 return nearest.name, nearest.shape.index(size)
+            for name in node.input:  # Their ranks may have been found only now.
+                if (x := self.inference.tensor(name)) and size in x.shape:
+                    return name, x.shape.index(size)
             atom = size.atom if isinstance(size, Expression) else None
-            for name, value in self.inference.scope.items() if atom and atom.source else ():
-                if isinstance(value, Tensor) and atom:
-                    if size in value.shape:
-                        return name, value.shape.index(size)
-                    if atom.op == "element" and value.name == atom.source[0]:
-                        return name, atom.operands
+            if atom and atom.source and size in self._holders:
+                return self._holders[size]
+            if atom and atom.op == "element" and atom.source[0] in self._holders:
+                return self._holders[atom.source[0]][0], atom.operands
             return None
 
         return NodeWriter(self.inference.opset, self._written, data.shape, fresh_name, holder)
 
 
-def _inline_functions_with_scatters(model: onnx.ModelProto) -> onnx.ModelProto:
-    """A scatter in a function may be a slice write for one caller and not for another."""
-    chosen: set[tuple[str, str]] = set()
-    for _ in model.functions:
-        before = len(chosen)
-        for function in model.functions:
-            nodes = (n for g in all_graphs(onnx.GraphProto(node=function.node)) for n in g.node)
-            if any(is_scatter(node) or (node.domain, node.op_type) in chosen for node in nodes):
-                chosen.add((function.domain, function.name))
-        if len(chosen) == before:
-            break
-    return inliner.inline_selected_functions(model, sorted(chosen)) if chosen else model
-
-
 def simplify_model(original: onnx.ModelProto) -> Simplification:
     """Rewrite a copy of the model, and say what became of each scatter."""
     model = onnx.ModelProto()
-    model.CopyFrom(_inline_functions_with_scatters(original))
+    # A scatter in a function may be a slice write for one caller and not for another.
+    model.CopyFrom(inline_functions(original, holding=is_scatter))
     if not any(map(is_scatter, all_nodes(model.graph))):
         return Simplification(model, [])
     used = set().union(*(cleanup.used_names(graph) for graph in all_graphs(model.graph)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 import onnx
 from onnx import helper, numpy_helper, shape_inference
@@ -14,8 +15,9 @@ from ..emit.sizes import Size
 from ..emit.types import F32, I64, TRACKED_ELEMENTS, Element, Tensor, known_tensor
 from ..errors import ModelError, UnsupportedError
 from ..graphs import DEFAULT_DOMAINS, all_nodes, names_read, subgraphs
-from ..importer import GraphImporter, declared_type, find_schema, is_supported
+from ..importer import GraphImporter, InputType, declared_type, is_supported
 from ..node import element_from_onnx, tensor_from_onnx
+from ..opsets import find_schema
 from . import isolation
 
 #: Starts the SSA names of this walk, so that no size of it is mistaken for one of a probe.
@@ -42,9 +44,15 @@ def _infer_node(
         return {}
 
 
+def _unnamed(declared: InputType) -> InputType:
+    """Runtimes let two axes with one name differ, so the name proves nothing."""
+    if declared.dims is None:
+        return declared
+    return replace(declared, dims=tuple(d if isinstance(d, int) else None for d in declared.dims))
+
+
 class _SilentBuilder(Builder):
-    def fresh(self, stem: str) -> str:
-        return OUTER + super().fresh(stem)[1:]
+    prefix = OUTER
 
     def statement(self, text: str) -> None:
         """Only the shapes are wanted."""
@@ -77,7 +85,7 @@ class ShapeInference(GraphImporter):
                 self._adopt(info.name, info.type, None)
                 continue
             with contextlib.suppress(ModelError):
-                self.scope[info.name] = self.add_input(info.name, declared_type(info))
+                self.scope[info.name] = self.add_input(info.name, _unnamed(declared_type(info)))
         try:
             yield
         finally:
@@ -162,7 +170,8 @@ class ShapeInference(GraphImporter):
         if node.op_type == "STFT" and (signal := self.tensor(node.input[0])):
             # ONNX infers either every size of it, or not even the rank.
             self._add_opaque(node.output[0], signal.element, [*signal.shape[:1], None, None, 2])
-        sizes = {symbol: size for size, symbol in symbols.items()}
+        # For a node with subgraphs, ONNX believes the sizes that they declare.
+        sizes = None if any(subgraphs(node)) else {x: size for size, x in symbols.items()}
         for name in node.output:
             if name in inferred:
                 self._adopt(name, inferred[name], sizes)

@@ -34,7 +34,9 @@ _LAYOUT_OPS = frozenset(
     {"Concat", "Expand", "Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
 )
 #: The sizes of their results are not expressions, so a probe could not speak of them.
-_OPAQUE_OPS = frozenset({"Compress", "If", "Loop", "NonZero", "Unique"})
+_OPAQUE_OPS = frozenset({"Compress", "If", "Loop", "NonZero", "Scan", "Unique"})
+#: Scatters may share the nodes behind their indices, so that following all would be quadratic.
+_MAX_FOLLOWED = 256
 
 
 COMPUTED_AT_RUN_TIME = "its indices are computed at run time"
@@ -124,6 +126,7 @@ class _Probe:
         self, inference: ShapeInference, producers: Mapping[str, onnx.NodeProto], shape: Shape
     ) -> None:
         self._inference, self._producers = inference, producers
+        self._followed: set[str] = set()
         self.builder = _ProbeBuilder(shape)
         self.importer = GraphImporter(self.builder, inference.opset)
 
@@ -131,6 +134,9 @@ class _Probe:
         node = self._producers.get(name)
         if node is None or not is_supported(node) or node.op_type in _OPAQUE_OPS:
             return None
+        if name not in self._followed and len(self._followed) == _MAX_FOLLOWED:
+            return None
+        self._followed.add(name)
         if not all(self._inference.tensor(source) for source in node.input if source):
             return None
         return node if name in self._inference.from_shapes or node.op_type in _LAYOUT_OPS else None

@@ -145,6 +145,11 @@ class NodeWriter:
         if atom.op in sizes.CONDITIONS:
             condition = self._condition(sizes.as_size(atom))
             return self.node("Cast", condition, to=TensorProto.INT64)
+        if atom.op == "wrap64":
+            return self.size(a)
+        if atom.op == "wrap32":
+            narrow = self.node("Cast", self.size(a), to=TensorProto.INT32)
+            return self.node("Cast", narrow, to=TensorProto.INT64)
         if atom.op == "select":
             return self.node("Where", self._condition(a), *map(self.size, atom.operands[1:]))
         if atom.op == "broadcast":
