@@ -84,7 +84,7 @@ static nb::ndarray<> exportCapsule(const ArrayView &view, int ordinal,
           ordinal};
 }
 
-// The arguments are the `Operand`s of mlir_scatter/gpu/_cuda.py.
+// The arguments are the `Operand`s of mlir_scatter/_devices/cuda.py.
 static void viewOperand(nb::handle operand, ArrayView &view) {
   view = nb::cast<const ArrayView &>(operand.attr("view"));
 }

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._compile import Function, PassResult, Remark, compile, run_passes
 from ._kernels import TARGETS, record_kernels
+from ._library import VERSION as _VERSION
 from ._ops import (
     gather_elements,
     gather_nd,
@@ -22,6 +23,8 @@ from ._runtime import (
     set_memory_pool_limit,
     set_num_threads,
 )
+from .graph import Plan, plan, propagate, scatter_softmax
+from .views import contiguous, is_contiguous, reshape, transpose, view, view_as
 
 if TYPE_CHECKING:
     from . import aot as aot
@@ -33,10 +36,8 @@ if TYPE_CHECKING:
     from . import tf as tf
     from . import torch as torch
     from . import torch_scatter as torch_scatter
-    from .graph import Plan, plan, propagate, scatter_softmax
-    from .views import contiguous, is_contiguous, reshape, transpose, view, view_as
 
-__version__ = "0.1.0"
+__version__ = _VERSION
 
 __all__ = [
     "TARGETS",
@@ -73,19 +74,11 @@ __all__ = [
 
 # These load on first use, since some of them import onnx or torch.
 _SUBMODULES = ("aot", "gpu", "gradients", "onnx", "paths", "pyg", "tf", "torch", "torch_scatter")
-_MEMBERS = {
-    "graph": ("Plan", "plan", "propagate", "scatter_softmax"),
-    "views": ("contiguous", "is_contiguous", "reshape", "transpose", "view", "view_as"),
-}
 
 
 def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return importlib.import_module(f".{name}", __name__)
-    for module, members in _MEMBERS.items():
-        if name in members:
-            globals()[name] = getattr(importlib.import_module(f".{module}", __name__), name)
-            return globals()[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

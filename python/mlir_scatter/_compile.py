@@ -6,13 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._arrays import ArrayType, as_array, as_operand
-from ._kernels import (
-    HOST_TARGETS,
-    ArgumentClasses,
-    create_kernel,
-    dispatch_on_device,
-    make_options,
-)
+from ._kernels import ArgumentClasses, create_kernel, dispatch, make_options
 from ._library import native
 
 
@@ -48,10 +42,7 @@ class Function:
             if type(array) is not np.ndarray:
                 arrays = self._convert(arrays)
                 break
-        if self.target in HOST_TARGETS:
-            return self._dispatcher.dispatch(self._build, self.target, None, arrays)
-        dispatch = functools.partial(self._dispatcher.dispatch, self._build, self.target, None)
-        return dispatch_on_device(dispatch, self.target, arrays)
+        return dispatch(self._dispatcher, self._build, self.target, None, arrays)
 
     def __repr__(self) -> str:
         return f"<mlir_scatter.Function @{self.name} for {self.target}>"

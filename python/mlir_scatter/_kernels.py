@@ -1,17 +1,17 @@
 """Compiles kernels on first use, and finds them again in C++."""
 
 import contextlib
-import functools
 import os
 import re
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
+from . import _devices
 from ._arrays import ArrayType, as_array
 from ._library import native
 
-HOST_TARGETS = frozenset(("reference", "linalg", "loops", "cpu"))
+_HOST_TARGETS = frozenset(("reference", "linalg", "loops", "cpu"))
 TARGETS = ("reference", "linalg", "loops", "cpu", "gpu", "gpu-sim")
 PIPELINE_OPTIONS = ("optimize", "check_promises", "vector_bits", "verify_each")
 DEFAULT_CACHE_MIB = 256
@@ -68,17 +68,16 @@ def create_kernel(text: str, options: "native.CompileOptions") -> "native.Kernel
     return native.create_kernel(text, options, *_cache_settings())
 
 
-def dispatch_on_device(
-    dispatch: Callable[[tuple[Any, ...]], Any], target: str, arrays: tuple[Any, ...]
+def dispatch(
+    dispatcher: "native.Dispatcher", build: Any, target: str, key: Hashable, arrays: tuple[Any, ...]
 ) -> Any:
-    """Call a kernel for a target outside ``HOST_TARGETS``.
-
-    This is the hook for such a target, beside ``registerTarget`` and ``registerDevice`` in C++.
-    """
+    """Call the kernel for these arrays, on the host or on the target's device."""
+    if target in _HOST_TARGETS:
+        return dispatcher.dispatch(build, target, key, arrays)
     check_target(target)
-    from . import gpu
-
-    return gpu.call(target, lambda *prepared: dispatch(prepared), arrays)
+    return _devices.call(
+        target, lambda *ready: dispatcher.dispatch(build, target, key, ready), arrays
+    )
 
 
 class _RefusedError(Exception):
@@ -119,10 +118,7 @@ class Template:
     def run(self, target: str, options: Hashable, arrays: tuple[Any, ...]) -> Any:
         """The same as a call, and a little faster."""
         try:
-            if target in HOST_TARGETS:
-                return self._dispatcher.dispatch(self._build, target, options, arrays)
-            dispatch = functools.partial(self._dispatcher.dispatch, self._build, target, options)
-            return dispatch_on_device(dispatch, target, arrays)
+            return dispatch(self._dispatcher, self._build, target, options, arrays)
         except _RefusedError as refusal:
             error, types = refusal.args
         raise _without_position(self._error_with_sizes(options, types, arrays) or error)

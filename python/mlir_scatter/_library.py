@@ -14,4 +14,6 @@ except ImportError as error:
         "In a checkout, run `make build`."
     ) from None
 
-__all__ = ["native"]
+VERSION = "0.1.0"
+
+__all__ = ["VERSION", "native"]

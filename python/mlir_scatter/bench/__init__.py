@@ -19,10 +19,10 @@ from typing import Any
 
 import numpy as np
 
-import mlir_scatter as ms
-
+from .. import _runtime
 from .._arrays import Array
 from .._stored import read_archive
+from .._library import VERSION
 from . import report
 from .cases import CASES, TRAINING, Settings
 from .measure import Row, measure
@@ -83,7 +83,7 @@ def _describe_setup(args: argparse.Namespace, libraries: Sequence[str]) -> dict[
         "without": args.without,
         "graph": args.graph and args.graph.name,
         "versions": {
-            "mlir-scatter": ms.__version__,
+            "mlir-scatter": VERSION,
             "python": platform.python_version(),
             **{
                 module: importlib.metadata.version(distributions[module][0])
@@ -121,15 +121,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     if missing := [name for name in LIBRARIES if name not in installed and not args.no_peers]:
         print(f"Not installed, so not compared: {', '.join(missing)}.", file=sys.stderr)
 
-    threads = ms.get_num_threads()
-    ms.set_num_threads(args.threads)
+    threads = _runtime.get_num_threads()
+    _runtime.set_num_threads(args.threads)
     try:
         with only_cores(args.threads), warnings.catch_warnings(action="ignore"):
             setup = _describe_setup(args, libraries)
             print(f"{setup['cpu']}, {args.threads} threads on {setup['cores']} cores\n")
             rows = _run(args, names, Settings(args.seed, args.scale, libraries, edges))
     finally:
-        ms.set_num_threads(threads)
+        _runtime.set_num_threads(threads)
     print(f"\n{report.summary(rows)}".rstrip())
     print(f"\nWrote {', '.join(map(str, report.write(args.output, rows, setup)))}.")
     if wrong := [row.name for row in rows if not row.correct]:

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-import mlir_scatter as ms
-
+from .. import _ops, _runtime, graph
 from .._arrays import Array
 from . import peers, workloads
 from .timing import Call
@@ -37,16 +36,16 @@ class Case:
 def _ours(w: workloads.Workload) -> Call:
     if w.op == "gcn_layer":
         arguments = w.extra["x"], w.extra["src"], w.indices, w.updates
-        return partial(ms.propagate, *arguments, size=len(w.data))
+        return partial(graph.propagate, *arguments, size=len(w.data))
     if w.op == "gat_softmax":
-        return partial(ms.scatter_softmax, w.updates, w.indices, len(w.data))
+        return partial(graph.scatter_softmax, w.updates, w.indices, len(w.data))
     data = w.data.copy() if w.in_place else w.data
     options = {"axis": w.axis, "reduction": w.reduction, "include_self": w.include_self}
     defaults = {"axis": 0, "reduction": "none", "include_self": True}
     given: dict[str, Any] = {key: value for key, value in options.items() if value != defaults[key]}
     if w.in_place:
         given["out"] = data
-    return partial(getattr(ms, w.op), data, w.indices, w.updates, **given)
+    return partial(getattr(_ops, w.op), data, w.indices, w.updates, **given)
 
 
 def _workload(name: str, settings: Settings) -> Case:
@@ -65,7 +64,7 @@ def _planned(settings: Settings) -> Case:
 
         matrix = csr_array((w.updates, (w.indices, sources)), (nodes, len(features)))
         others["scipy/csr"] = lambda: matrix @ features
-    ours = partial(ms.propagate, features, sources, ms.plan(w.indices, nodes), w.updates)
+    ours = partial(graph.propagate, features, sources, graph.plan(w.indices, nodes), w.updates)
     return Case(ours, others, [workloads.reference(w)], floor=peers.floor(w))
 
 
@@ -76,6 +75,8 @@ def _random_graph(settings: Settings, nodes: int, edges: int) -> tuple[int, Arra
 
 def _model(name: str, settings: Settings) -> Case:
     """A graph layer as torch exported it to ONNX."""
+    from .. import onnx
+
     path = Path(__file__).with_name("models") / f"{name}.onnx"
     nodes, edge_index = _random_graph(settings, 20_000, 400_000)
     x = np.random.default_rng(settings.seed).standard_normal((nodes, 8), np.float32)
@@ -84,8 +85,8 @@ def _model(name: str, settings: Settings) -> Case:
     if "onnxruntime" in settings.libraries:
         session = peers.onnxruntime_session(path.read_bytes())
         others["onnxruntime"] = lambda: session.run(None, inputs)[0]
-    model = ms.onnx.compile(path)
-    expected = ms.onnx.compile(path, target="reference").run(inputs)["out0"]
+    model = onnx.compile(path)
+    expected = onnx.compile(path, target="reference").run(inputs)["out0"]
     return Case(lambda: model.run(inputs)["out0"], others, [expected], exact=False)
 
 
@@ -93,11 +94,13 @@ def _training(weights: str, settings: Settings) -> Case:
     """A forward and a backward pass of `propagate` in torch, with 64 features."""
     import torch
 
+    from .. import torch as mst
+
     nodes, edge_index = _random_graph(settings, 19_717, 88_648)
     if settings.edge_index is not None:
         nodes, edge_index = int(settings.edge_index.max()) + 1, settings.edge_index
     sources, targets = torch.from_numpy(edge_index)
-    torch.set_num_threads(ms.get_num_threads())
+    torch.set_num_threads(_runtime.get_num_threads())
     random = torch.Generator().manual_seed(settings.seed)
     x, cotangent = (torch.randn(nodes, 64, generator=random) for _ in range(2))
     scale = None if weights == "none" else torch.rand(len(sources), generator=random)
@@ -122,7 +125,7 @@ def _training(weights: str, settings: Settings) -> Case:
     others: dict[str, Call] = {}
     if "torch" in settings.libraries:
         others = {f"torch/{f.__name__}": partial(step, f) for f in (index_add, scatter_add)}
-    ours = partial(step, partial(ms.torch.propagate, x, sources, targets, scale, size=nodes))
+    ours = partial(step, partial(mst.propagate, x, sources, targets, scale, size=nodes))
     return Case(ours, others, [tensor.numpy() for tensor in step(index_add)], exact=False)
 
 

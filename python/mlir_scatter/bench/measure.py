@@ -4,8 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import mlir_scatter as ms
-
+from .. import _runtime
 from .cases import Case
 from .timing import Call, best_times, is_correct
 
@@ -42,19 +41,19 @@ def _pool_setting(contender: str) -> Iterator[None]:
     if contender != _NO_POOL:
         yield
         return
-    limit = ms.memory_stats().pool_limit
-    ms.set_memory_pool_limit(0)
+    limit = _runtime.memory_stats().pool_limit
+    _runtime.set_memory_pool_limit(0)
     try:
         yield
     finally:
-        ms.set_memory_pool_limit(limit)
+        _runtime.set_memory_pool_limit(limit)
 
 
 def _scratch_bytes(call: Call) -> int:
     """The most that a call holds beyond its results."""
-    ms.reset_peak_memory()
+    _runtime.reset_peak_memory()
     results = call()
-    stats = ms.memory_stats()
+    stats = _runtime.memory_stats()
     del results
     return stats.peak - stats.live
 
@@ -75,6 +74,6 @@ def measure(name: str, case: Case, seconds: float) -> Row:
         calls[_FLOOR] = case.floor
     times = best_times(calls, seconds, _pool_setting)
     scratch = _scratch_bytes(case.ours)
-    ms.empty_memory_pool()
+    _runtime.empty_memory_pool()
     ours, without_pool, floor = times.pop(_OURS), times.pop(_NO_POOL), times.pop(_FLOOR, None)
     return Row(name, correct, ours, without_pool, floor, scratch, times, faults)

@@ -16,11 +16,11 @@ import numpy as np
 
 from .._arrays import Array, as_array
 from .._compile import compile
+from .._devices.simulator import Simulation, using
 from .._files import replacing
 from .._kernels import record_kernels
 from . import _bundle_cases
 from ._binary import emit
-from ._simulator import Simulation, using
 from .runner.manifest import Json
 from .runner.tensors import Tensor
 
