@@ -12,6 +12,7 @@ add_scatter_library(ScatterIR
   ReferenceElement.cpp
   Rewriting.cpp
   ScatterDialect.cpp
+  ScheduleOps.cpp
   ViewLayout.cpp
   ViewOps.cpp
 

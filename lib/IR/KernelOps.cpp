@@ -8,6 +8,7 @@
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "scatter/IR/ElementTypes.h"
+#include "scatter/IR/ScheduleOps.h"
 #include "llvm/ADT/SmallBitVector.h"
 
 using namespace mlir;
@@ -20,6 +21,10 @@ void ScatterDialect::registerKernelOps() {
   addOperations<
 #define GET_OP_LIST
 #include "scatter/IR/KernelOps.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "scatter/IR/ScheduleOps.cpp.inc"
       >();
 }
 

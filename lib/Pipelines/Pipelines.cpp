@@ -12,9 +12,10 @@
 #include "scatter/Conversion/ScatterToLinalg/Passes.h"
 #include "scatter/Conversion/ScatterToReference/Passes.h"
 #include "scatter/Conversion/ScatterToSCF/Passes.h"
-#include "scatter/Conversion/ScatterToVector/Passes.h"
 #include "scatter/Optimize/Passes.h"
+#include "scatter/Schedule/Passes.h"
 #include "scatter/Transforms/Passes.h"
+#include "scatter/Vectorize/Passes.h"
 #include "scatter/Views/Passes.h"
 
 using namespace mlir;
@@ -26,6 +27,7 @@ static void addCleanup(OpPassManager &pm) {
 }
 
 static void addFrontEnd(OpPassManager &pm) {
+  pm.addPass(createDissolveKernelsPass());
   pm.addPass(createConvertTensorToScatterPass());
   buildLowerViewsPipeline(pm);
 }
@@ -51,11 +53,11 @@ void scatter::buildKernelPipeline(OpPassManager &pm,
   buildNormalizePipeline(pm, options);
   pm.addPass(createConvertElementwiseToLinalgPass());
   pm.addPass(createFusePass({options.remarks}));
-  // No CSE here: it would merge the fills that fusion gave each scatter.
   buildBufferizePipeline(pm);
   pm.addPass(createCopiesToMapsPass());
   pm.addPass(createScatterFoldBroadcasts());
   pm.addPass(createCastToStoragePass());
+  pm.addPass(createFormKernelsPass());
 }
 
 static void buildLinalg(OpPassManager &pm, const PipelineOptions &options) {
@@ -71,7 +73,9 @@ static void buildLoops(OpPassManager &pm, const PipelineOptions &options) {
 
 static void buildVector(OpPassManager &pm, const PipelineOptions &options) {
   buildKernelPipeline(pm, options);
-  pm.addPass(createGenericToVectorPass({options.vectorBits, options.remarks}));
+  pm.addPass(createChooseSchedulesPass({/*threads=*/0, options.remarks}));
+  pm.addPass(createApplySchedulesPass());
+  pm.addPass(createVectorizePass({options.vectorBits}));
   addCleanup(pm);
 }
 
@@ -92,7 +96,9 @@ void scatter::buildTargetPipeline(OpPassManager &pm, CpuTarget target,
     addRemainingLoops(pm);
     break;
   case CpuTarget::Linalg:
-    buildLinalg(pm, options);
+    buildNormalizePipeline(pm, options);
+    pm.addPass(createGuardKeysPass());
+    buildToLinalgPipeline(pm);
     buildUpstreamLoopsPipeline(pm);
     addRemainingLoops(pm);
     break;
@@ -123,7 +129,7 @@ static void registerPartial(StringRef name, StringRef description,
 void scatter::registerPipelines() {
   PassPipelineRegistration<PipelineOptions>(
       "scatter-lower-to-kernels",
-      "Lower to fused scatter.generic ops on memrefs", buildKernelPipeline);
+      "Lower to scatter.kernel ops on memrefs", buildKernelPipeline);
   registerPartial("scatter-lower-to-linalg", "Lower to upstream ops on tensors",
                   buildLinalg);
   registerPartial("scatter-lower-to-loops",

@@ -15,7 +15,9 @@
 #include "scatter/Interfaces/ExternalModels.h"
 #include "scatter/Optimize/Passes.h"
 #include "scatter/Pipelines/Pipelines.h"
+#include "scatter/Schedule/Passes.h"
 #include "scatter/Transforms/Passes.h"
+#include "scatter/Vectorize/Passes.h"
 #include "scatter/Views/Passes.h"
 
 #include <mutex>
@@ -36,6 +38,8 @@ void scatter::registerScatterPasses() {
     registerViews();
     registerDifferentiate();
     registerTransforms();
+    registerSchedule();
+    registerVectorize();
     registerForeignToScatter();
     registerToReference();
     registerToLinalg();

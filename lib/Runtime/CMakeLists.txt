@@ -10,9 +10,11 @@ find_package(Threads REQUIRED)
 add_library(ScatterRuntime STATIC
   Call.cpp
   CostModel.cpp
+  Estimates.cpp
   Machine.cpp
   Memory.cpp
   Pages.cpp
+  Problem.cpp
   ThreadPool.cpp)
 set_target_properties(ScatterRuntime PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_features(ScatterRuntime PRIVATE cxx_std_17)

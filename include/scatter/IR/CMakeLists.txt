@@ -10,7 +10,7 @@ set(LLVM_TARGET_DEFINITIONS ScatterInterfaces.td)
 mlir_tablegen(ScatterInterfaces.h.inc -gen-op-interface-decls)
 mlir_tablegen(ScatterInterfaces.cpp.inc -gen-op-interface-defs)
 
-foreach(ops NamedOps KernelOps ViewOps)
+foreach(ops NamedOps KernelOps ScheduleOps ViewOps)
   set(LLVM_TARGET_DEFINITIONS ${ops}.td)
   mlir_tablegen(${ops}.h.inc -gen-op-decls)
   mlir_tablegen(${ops}.cpp.inc -gen-op-defs)

@@ -6,9 +6,9 @@
 
 #include <cstdint>
 
-// The sizes and the thread count are known only at run time, so a kernel holds
-// every legal schedule and asks here which to take. No choice changes a result.
-// Generated code fills and reads these structs as arrays of 64-bit words.
+// Each schedule that a kernel can run gets an estimate of its time, and the
+// least wins. No choice changes a result. Generated code, that of earlier
+// releases too, fills and reads these structs as arrays of 64-bit words.
 
 namespace scatter_rt {
 
@@ -29,7 +29,7 @@ inline constexpr int64_t kMaxSamples = 1024;
 inline constexpr int64_t kMaxPrefetchDistance = 128;
 
 struct Workload {
-  /// Bit `s` is set if the kernel can run schedule `s` on these sizes.
+  /// Bit `s` is set if the kernel can run schedule `s`.
   int64_t available;
   int64_t forced;
   /// The points of the update loops, and of the outermost one alone.
@@ -62,12 +62,30 @@ struct Choice {
   int64_t stream;
   /// How many updates ahead to prefetch.
   int64_t ahead;
-  /// Ownership: the two tasks take turns to bring the updates from memory.
+  /// Always 0.
   int64_t sharesFetch;
   const char *reason;
   /// Ownership: task `t` owns `[cuts[t], cuts[t + 1])` of the first keyed
   /// dimension.
   int64_t cuts[kMaxOwners + 1];
+};
+
+/// What the body of a kernel is like.
+struct Traits {
+  /// Whether the keys are promised to be sorted.
+  int64_t isSorted;
+  /// The instructions that compute an update, and those that combine it with the
+  /// old value. An overwrite has none of the latter.
+  int64_t bodyCost, combineCost;
+  /// The size of the tables that the updates are gathered from, or 0.
+  int64_t gatheredBytes;
+};
+
+/// A question, with room for its answer.
+struct Query {
+  Workload workload;
+  Traits traits;
+  Choice choice;
 };
 
 struct Machine {
@@ -77,11 +95,21 @@ struct Machine {
 };
 
 Machine getMachine();
+
+/// The time of `schedule` in nanoseconds, on as many of the machine's threads as
+/// suits it, or infinity if the sizes rule it out.
+double estimate(Schedule schedule, const Query &query, const Machine &machine);
+/// Whether the work is too small for threads, however many there are.
+bool isSmall(const Query &query);
+void choose(Query &query, const Machine &machine);
+/// For a plain sum.
 Choice choose(const Workload &workload, const Machine &machine);
 
 } // namespace scatter_rt
 
 extern "C" {
+/// Answers `query` for this machine, and returns the schedule.
+int64_t scatter_rt_choose(scatter_rt::Query *query);
 void scatter_rt_choose_schedule(const scatter_rt::Workload *workload,
                                 scatter_rt::Choice *choice);
 

@@ -4,6 +4,7 @@
 #include "scatter/Conversion/Common/Body.h"
 
 #include "mlir/Transforms/RegionUtils.h"
+#include "scatter/Conversion/Common/Combine.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -45,4 +46,20 @@ Val scatter::emitIsKept(Emitter &e, GenericOp op, ValueRange position) {
     if (op.getDrop() && op.getBinding()[dim] == kKeyDim)
       kept = kept & e(position[dim]).below(e.dim(op.getDest(), dim));
   return kept;
+}
+
+void scatter::lowerToLoops(GenericOp op) {
+  Emitter e(op);
+  e.loopNest(op.buildLoopSizes(e), [&](ValueRange point) {
+    BodyCloner body(op, point);
+    SmallVector<Value> position = body.getPosition(e);
+    e.when(emitIsKept(e, op, position), [&] {
+      Value value = body.getUpdate(e);
+      if (op.getReduction() != Reduction::None)
+        value = emitCombine(e, op.getReduction(), op.getIsUnsigned(),
+                            e.read(op.getDest(), position), value);
+      e.store(value, op.getDest(), position);
+    });
+  });
+  op.erase();
 }

@@ -173,7 +173,7 @@ void Emitter::store(Value value, Value buffer, ValueRange position) {
 Value Emitter::stackBuffer(ArrayRef<int64_t> shape, Type elementType) {
   InsertionGuard guard(*this);
   Operation *scope = getInsertionBlock()->getParentOp();
-  while (!isa<FunctionOpInterface, scf::ParallelOp>(scope) &&
+  while (!isa<FunctionOpInterface, scf::ForallOp, scf::ParallelOp>(scope) &&
          scope->getParentOp())
     scope = scope->getParentOp();
   setInsertionPointToStart(&scope->getRegion(0).front());

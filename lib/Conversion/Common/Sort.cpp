@@ -37,7 +37,8 @@ void scatter::expandSort(SortOp op) {
   e.loop(0, count, [&](Val step) {
     Val position = count - 1 - step;
     withKey(position, [&](Value key) {
-      Val slot = e.read(starts, key) - 1;
+      // Another thread may have changed the indices since they were counted.
+      Val slot = (e.read(starts, key) - 1).max(0).min(count.to(i32) - 1);
       e.store(slot, starts, key);
       e.store(position.to(i32), op.getOrder(), slot.toIndex());
     });

@@ -13,6 +13,7 @@
 #include "scatter/Conversion/Common/Check.h"
 #include "scatter/Conversion/Common/Combine.h"
 #include "scatter/Conversion/ScatterToGPU/Passes.h"
+#include "scatter/Schedule/Kernels.h"
 #include "scatter/Schedule/Legality.h"
 
 namespace mlir::scatter {
@@ -32,9 +33,8 @@ constexpr int64_t kManyThreads = 1 << 16;
 constexpr int64_t kCrowdedBin = 64;
 
 static bool allowsAtomics(GenericOp op, const LoopRoles &roles) {
-  // No atomic instruction is as wide as a complex number.
-  return isLegal(Schedule::Atomic, op, roles) &&
-         !isa<ComplexType>(op.getDestType().getElementType());
+  return op.isOrderFree() &&
+         findObstacle(Schedule::Atomic, op, roles, Backend::Gpu).empty();
 }
 
 /// Erases an optional sort if the scatters that share it can all use atomics.
@@ -85,10 +85,8 @@ static void emitKernels(Emitter &e, GenericOp op, ValueRange loopSizes,
     return schedules.emitSequential();
   if (roles.updateLoops.empty() || op.getUnique())
     return schedules.emitElementwise();
-  if (forced == Schedule::Split && isLegal(forced, op, roles))
+  if (forced == Schedule::Split)
     return schedules.emitSplit();
-  // The batch position is part of what is sorted, so unlike on the CPU there
-  // may be batch loops.
   if (hasKeys &&
       (forced == Schedule::Segments ||
        (schedules.canUsePlan() && !(forcesAtomics && mayUseAtomics))))
@@ -134,6 +132,9 @@ static LogicalResult lowerFunction(func::FuncOp function) {
   if (onTensors.wasInterrupted())
     return failure();
 
+  function.walk(dissolve);
+  dropIllegalSchedules(function, Backend::Gpu);
+  guardKeys(function);
   llvm::for_each(collect<CheckOp>(function), expandCheck);
   for (SortOp sort : collect<SortOp>(function))
     if (!sort.getIfProfitable() || !eraseIfUnneeded(sort))

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/SCF/Transforms/Transforms.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -76,6 +77,18 @@ namespace {
 struct OutlineTasksPass
     : scatter::impl::OutlineTasksPassBase<OutlineTasksPass> {
   void runOnOperation() override {
+    // An outer `scf.forall` is the user's, and runs in order.
+    IRRewriter rewriter(&getContext());
+    SmallVector<scf::ForallOp> innermost;
+    getOperation().walk([&](scf::ForallOp loop) {
+      if (loop.getOutputs().empty() &&
+          (innermost.empty() || !loop->isAncestor(innermost.back())))
+        innermost.push_back(loop);
+    });
+    for (scf::ForallOp loop : innermost)
+      if (failed(scf::forallToParallelLoop(rewriter, loop)))
+        return signalPassFailure();
+
     // A loop inside a task is left to run sequentially.
     SmallVector<scf::ParallelOp> loops;
     for (auto function : getOperation().getOps<func::FuncOp>()) {

@@ -2,4 +2,4 @@ add_scatter_library(ScatterToSCF
   Passes.cpp
   ScatterToSCF.cpp
 
-  LINK ScatterConversionCommon)
+  LINK ScatterSchedule)

@@ -5,9 +5,9 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "scatter/Conversion/Common/Body.h"
 #include "scatter/Conversion/Common/Check.h"
 #include "scatter/Conversion/Common/Combine.h"
 #include "scatter/Conversion/Common/Sort.h"
@@ -21,38 +21,6 @@ namespace mlir::scatter {
 using namespace mlir;
 using namespace mlir::scatter;
 
-void scatter::lowerToLoops(GenericOp op) {
-  Emitter e(op);
-  e.loopNest(op.buildLoopSizes(e), [&](ValueRange point) {
-    BodyCloner body(op, point);
-    SmallVector<Value> position = body.getPosition(e);
-    e.when(emitIsKept(e, op, position), [&] {
-      Value value = body.getUpdate(e);
-      if (op.getReduction() != Reduction::None)
-        value = emitCombine(e, op.getReduction(), op.getIsUnsigned(),
-                            e.read(op.getDest(), position), value);
-      e.store(value, op.getDest(), position);
-    });
-  });
-  op.erase();
-}
-
-LogicalResult scatter::verifyKernelForm(Operation *root) {
-  WalkResult result = root->walk([](Operation *op) -> WalkResult {
-    if (!isa_and_present<ScatterDialect>(op->getDialect()))
-      return success();
-    if (isa<GenericOp, YieldOp, KeyOp, SortOp, CheckOp, RequireOp>(op) &&
-        llvm::all_of(op->getOperandTypes(), [](Type type) {
-          auto buffer = dyn_cast<MemRefType>(type);
-          return buffer ? buffer.isStrided() : !isa<TensorType>(type);
-        }))
-      return success();
-    return op->emitOpError("must first be generalized and bufferized to "
-                           "strided memrefs");
-  });
-  return failure(result.wasInterrupted());
-}
-
 namespace {
 struct GenericToLoopsPass
     : scatter::impl::GenericToLoopsPassBase<GenericToLoopsPass> {
@@ -60,6 +28,10 @@ struct GenericToLoopsPass
     Operation *root = getOperation();
     if (failed(verifyKernelForm(root)))
       return signalPassFailure();
+    root->walk(dissolve);
+    guardKeys(root);
+    root->walk(expandChoose);
+    root->walk([](CompactOp op) { expandCompact(op); });
     root->walk(expandCheck);
     root->walk(expandSort);
     root->walk(lowerToLoops);

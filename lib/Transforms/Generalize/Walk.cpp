@@ -133,6 +133,10 @@ Value Walk::tally(Reduction reduction, Value initial,
       });
   // A tally is how a false promise of uniqueness is found.
   withOptions(generic, op).setUnique(false);
+  // A forced split may be along a dimension that is not tallied.
+  if (generic.getSchedule() == Schedule::Split &&
+      llvm::count(binding, kKeyDim) == static_cast<int64_t>(binding.size()))
+    generic.setSchedule(Schedule::Auto);
   return generic.getResult(0);
 }
 

@@ -19,6 +19,8 @@ class BodyCloner {
 public:
   BodyCloner(GenericOp op, ValueRange point);
 
+  /// Makes `value` of the body stand for `replacement`.
+  void replace(Value value, Value replacement) { mapping.map(value, replacement); }
   Value get(OpBuilder &builder, Value value);
   Value getUpdate(OpBuilder &builder);
   /// The position in the destination, from the keys and the bound loops.
@@ -31,6 +33,9 @@ private:
 
 /// Whether each key in `position` is in range, or true if `op` does not drop.
 Val emitIsKept(Emitter &e, GenericOp op, ValueRange position);
+
+/// Replaces `op`, which is on memrefs, by a sequential loop nest.
+void lowerToLoops(GenericOp op);
 
 } // namespace mlir::scatter
 

@@ -9,12 +9,13 @@ include "mlir/Pass/PassBase.td"
 def GenericToLoopsPass : Pass<"scatter-generic-to-loops"> {
   let summary = "Lower the normal form on memrefs to scalar SCF loops";
   let description = [{
-    Turns each `scatter.generic`, `scatter.check` and `scatter.sort` into one
-    sequential loop nest. `scatter.require` remains.
+    Turns each `scatter.generic`, `scatter.check`, `scatter.sort` and
+    `scatter.compact` into one sequential loop nest. A kernel's parts run one after
+    another. `scatter.require` remains.
   }];
   let dependentDialects = [
-    "arith::ArithDialect", "complex::ComplexDialect", "memref::MemRefDialect",
-    "scf::SCFDialect"
+    "arith::ArithDialect", "complex::ComplexDialect", "func::FuncDialect",
+    "memref::MemRefDialect", "scf::SCFDialect"
   ];
 }
 

@@ -4,16 +4,8 @@
 #ifndef SCATTER_CONVERSION_SCATTERTOSCF_SCATTERTOSCF_H
 #define SCATTER_CONVERSION_SCATTERTOSCF_SCATTERTOSCF_H
 
-#include "scatter/IR/KernelOps.h"
-
-namespace mlir::scatter {
-
-/// Replaces `op`, which is on memrefs, by a sequential loop nest.
-void lowerToLoops(GenericOp op);
-
-/// Reports the first op under `root` that is still named or on tensors.
-LogicalResult verifyKernelForm(Operation *root);
-
-} // namespace mlir::scatter
+// These declare `lowerToLoops` and `verifyKernelForm`.
+#include "scatter/Conversion/Common/Body.h"
+#include "scatter/Schedule/Kernels.h"
 
 #endif // SCATTER_CONVERSION_SCATTERTOSCF_SCATTERTOSCF_H

@@ -1,0 +1,400 @@
+//===- Estimates.cpp - How long each schedule would take ------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+// An estimate is the time of the busiest task: its instructions, plus its bytes
+// at the price of the cache level that they come from. If a shape seems to need
+// a rule of its own, an estimate lacks a term.
+
+#include "Estimates.h"
+
+#include <algorithm>
+#include <cmath>
+
+using namespace scatter_rt;
+
+// Nanoseconds, from a least-squares fit to the forced schedules of random
+// problems; docs/performance.md has the method. Only their ratios matter.
+
+/// Starting a parallel loop, and each doubling of its threads.
+constexpr double kWake = 2000;
+/// A byte in order, and what it adds if it comes from beyond the core's cache,
+/// and from beyond the shared one.
+constexpr double kCoreByte = 0.02;
+constexpr double kSharedByte = 0.04;
+constexpr double kMemoryByte = 0.04;
+/// The same for a line out of order, from beyond the first cache on.
+constexpr double kCoreMiss = 0.5;
+constexpr double kSharedMiss = 5;
+constexpr double kMemoryMiss = 8;
+/// What is left of a miss that was prefetched.
+constexpr double kPrefetched = 0.5;
+/// A line that two cores write by turns.
+constexpr double kContended = 20;
+/// Following a key; entering a row's loop, and the same with code for its width.
+constexpr double kKey = 1;
+constexpr double kRow = 2;
+constexpr double kHotRow = 1.5;
+/// Loading and storing a vector or an element, and an instruction between.
+constexpr double kVector = 0.5;
+constexpr double kInstruction = 0.3;
+/// Waiting for the previous update: its store, a masked one, an instruction.
+constexpr double kForward = 2;
+constexpr double kMaskedForward = 6;
+constexpr double kLatency = 1.2;
+/// For each key: listing and filtering it, sorting it, finding it sorted.
+constexpr double kFilter = 0.6;
+constexpr double kSort = 7;
+constexpr double kSorted = 2;
+/// Splitting a flat key, or the number of an update, by a division.
+constexpr double kDivide = 8;
+/// Starting a run of unknown length, and each step of it.
+constexpr double kSegment = 12;
+constexpr double kSegmentStep = 1.5;
+/// Entering a block.
+constexpr double kBlock = 60;
+
+constexpr int64_t kLineBytes = 64, kFirstCacheBytes = 32 << 10;
+/// This many threads use all of the memory's bandwidth.
+constexpr double kMemoryThreads = 16;
+/// More tasks than threads let a fast thread make up for a slow one.
+constexpr int64_t kTasksPerThread = 4;
+/// The vectors of a row that are held in registers at a time.
+constexpr int64_t kTileVectors = 4;
+
+static int64_t ceilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+double scatter_rt::getWakeTime(int64_t threads) {
+  return threads > 1 ? kWake * std::log2(double(threads)) : 0;
+}
+
+double scatter_rt::getSortTime(int64_t keys) { return kSort * double(keys); }
+
+namespace {
+/// How a task goes through its updates.
+struct Walk {
+  double runs;
+  int64_t runBytes;
+  /// How much of the destination it returns to, on its own and with the others.
+  double ownBytes, allBytes;
+  /// The part of all updates that it reads; it skips the rest.
+  double density = 1;
+  bool isHot = false, prefetches = false;
+};
+
+class Estimator {
+public:
+  Estimator(const Problem &p, int64_t threads, Choice &choice)
+      : p(p), w(p.w), machine(p.machine), threads(threads), choice(choice) {}
+
+  double sequential();
+  double split();
+  double ownership();
+  double segments();
+  double privatized();
+
+private:
+  /// The part of a working set of `bytes` that does not fit `cacheBytes`.
+  static double spill(double bytes, int64_t cacheBytes) {
+    return bytes > double(cacheBytes) ? 1 - double(cacheBytes) / bytes : 0;
+  }
+  double getByteTime(double ownBytes, double allBytes) const {
+    return kCoreByte + kSharedByte * spill(ownBytes, machine.coreCacheBytes) +
+           kMemoryByte * spill(allBytes, machine.sharedCacheBytes) *
+               std::max(1.0, double(threads) / kMemoryThreads);
+  }
+  /// `bytes` of the operands, in order.
+  double stream(double bytes) const {
+    return bytes * getByteTime(p.footprint / double(threads), p.footprint);
+  }
+  double jump(double runs, int64_t runBytes, double ownBytes, double allBytes,
+              bool prefetches) const;
+  double readUpdates(const Walk &walk) const;
+  double compute(double runs, int64_t runBytes) const;
+  double apply(const Walk &walk) const;
+  double readKeys(double count) const {
+    return stream(count * double(p.depth) * sizeof(int64_t));
+  }
+  /// Reading and writing `share` of the destination for the init and the finish.
+  double writeAll(double share) const {
+    return w.writesAll ? stream(2 * share * double(p.destBytes)) : 0;
+  }
+  bool canListKeys() const;
+  bool isSparse() const {
+    return 2 * p.runs * double(std::max(p.runBytes, kLineBytes)) <
+           double(p.destBytes);
+  }
+  /// Whether the result would not stay in the cache anyway.
+  bool outgrowsCache() const {
+    int64_t written = w.writesAll
+                          ? p.destBytes
+                          : std::min(p.destBytes, w.points * w.elementBytes);
+    return written >= machine.sharedCacheBytes / (w.hasBatchLoops ? 4 : 2);
+  }
+  /// Enough rows to hide the latency of memory, in a small part of the cache.
+  int64_t getRowsAhead() const {
+    return std::clamp<int64_t>(kFirstCacheBytes / 3 /
+                                   std::max(p.runBytes, kLineBytes / 2),
+                               4, kMaxPrefetchDistance);
+  }
+  int64_t pickSplitDim() const;
+  int64_t pickColumnLines(int64_t bytesPerLine) const;
+
+  const Problem &p;
+  const Workload &w;
+  const Machine &machine;
+  int64_t threads;
+  Choice &choice;
+};
+} // namespace
+
+/// Runs at random places: a miss for the first line, and the rest in order.
+double Estimator::jump(double runs, int64_t runBytes, double ownBytes,
+                       double allBytes, bool prefetches) const {
+  double miss = kCoreMiss * spill(ownBytes, kFirstCacheBytes) +
+                kSharedMiss * spill(ownBytes, machine.coreCacheBytes) +
+                kMemoryMiss * spill(allBytes, machine.sharedCacheBytes);
+  return runs * (miss * (prefetches ? kPrefetched : 1) +
+                 double(runBytes) * spill(ownBytes, kFirstCacheBytes) *
+                     getByteTime(ownBytes, allBytes));
+}
+
+double Estimator::readUpdates(const Walk &walk) const {
+  if (auto table = double(p.traits.gatheredBytes); table > 0)
+    return jump(walk.runs, walk.runBytes, table, table, walk.prefetches);
+  // Skipping saves only whole lines.
+  double bytes = walk.runs * double(walk.runBytes);
+  return stream(std::min(bytes / walk.density, bytes + walk.runs * kLineBytes));
+}
+
+double Estimator::compute(double runs, int64_t runBytes) const {
+  return runs * double(ceilDiv(runBytes, kLineBytes)) *
+         (kVector +
+          kInstruction * double(p.traits.bodyCost + p.traits.combineCost));
+}
+
+/// Updates that are combined in memory.
+double Estimator::apply(const Walk &walk) const {
+  bool isRow = walk.runBytes > w.elementBytes;
+  double entry = kKey * double(p.depth) +
+                 (!isRow ? 0 : walk.isHot ? kHotRow : kRow);
+  double wait = 0;
+  if (p.traits.combineCost > 0)
+    wait = (isRow && walk.runBytes % kLineBytes ? kMaskedForward : kForward) +
+           kLatency * double(p.traits.combineCost);
+  double busy = std::max(walk.runs * entry + compute(walk.runs, walk.runBytes),
+                         walk.runs * p.repeats * wait);
+  // Sorted keys visit each row once.
+  double visits = walk.runs * (p.isSorted ? 1 - p.repeats : 1);
+  return busy + readUpdates(walk) +
+         jump(visits, walk.runBytes, walk.ownBytes, walk.allBytes,
+              walk.prefetches || p.isSorted);
+}
+
+double Estimator::sequential() {
+  if (threads > 1)
+    return INFINITY;
+  // Slices before the first keyed dimension are visited one at a time.
+  auto slice = double(p.destBytes);
+  for (int64_t dim = 0; dim < p.firstKeyDim; ++dim)
+    slice /= double(std::max<int64_t>(w.shape[dim], 1));
+  return writeAll(1) + readKeys(p.runs) +
+         apply({p.runs, p.runBytes, slice, slice});
+}
+
+/// The outermost dimension that can occupy every thread, or else the longest.
+int64_t Estimator::pickSplitDim() const {
+  int64_t longest = -1;
+  for (int64_t dim = 0; dim < w.rank; ++dim) {
+    if (p.isKeyDim(dim))
+      continue;
+    if (w.shape[dim] >= kTasksPerThread * threads ||
+        (w.shape[dim] > 1 && w.shape[dim] % threads == 0))
+      return dim;
+    if (longest < 0 || w.shape[dim] > w.shape[longest])
+      longest = dim;
+  }
+  return longest;
+}
+
+/// How many cache lines wide a block of columns is. It should fit the core's
+/// cache, but a single line of each row streams so badly that a wider block in
+/// the shared cache is faster.
+int64_t Estimator::pickColumnLines(int64_t bytesPerLine) const {
+  if (int64_t lines = machine.coreCacheBytes / 2 / bytesPerLine; lines >= 2)
+    return lines;
+  return std::clamp<int64_t>(
+      machine.sharedCacheBytes / (3 * threads) / bytesPerLine, 1, 4);
+}
+
+double Estimator::split() {
+  int64_t dim = choice.splitDim = pickSplitDim();
+  auto destBytes = double(p.destBytes);
+  if (dim < 0 || (w.isUnique && dim > p.firstKeyDim && !w.hasBatchLoops)) {
+    if (!w.isUnique)
+      return INFINITY;
+    choice.splitDim = -1;
+    choice.tasks = std::clamp<int64_t>(w.outerUpdates, 1, threads);
+    double share = 1 / double(choice.tasks);
+    return getWakeTime(threads) * (w.writesAll ? 2 : 1) + writeAll(share) +
+           readKeys(p.runs * share) +
+           apply({p.runs * share, p.runBytes, destBytes, destBytes});
+  }
+
+  int64_t size = std::max<int64_t>(w.shape[dim], 1);
+  int64_t sliceBytes = std::max<int64_t>(p.destBytes / size, 1);
+  int64_t stepBytes = w.elementBytes;
+  for (int64_t inner = dim + 1; inner < w.rank; ++inner)
+    stepBytes *= w.shape[inner];
+
+  // Blocks are cut at whole cache lines. Contiguous ones stay small enough for
+  // the first cache.
+  bool cutsColumns = dim > p.firstKeyDim, streams = outgrowsCache();
+  int64_t unit = ceilDiv(kLineBytes, std::max<int64_t>(stepBytes, 1));
+  int64_t block = ceilDiv(size, threads * (cutsColumns ? 1 : kTasksPerThread));
+  // A sparse scatter does better to stream out a large block, and then patch
+  // it.
+  bool patches = streams && isSparse() && !cutsColumns;
+  if (w.updates > 0 && (w.writesAll || cutsColumns) && !patches)
+    block = std::min(block, cutsColumns
+                                ? pickColumnLines(unit * sliceBytes) * unit
+                                : kFirstCacheBytes / 8 / sliceBytes);
+  block = std::min(size, ceilDiv(std::max<int64_t>(block, 1), unit) * unit);
+  int64_t blocks = ceilDiv(size, block);
+  choice.block = block;
+  choice.tasks = std::min(blocks, threads == 1 ? 1 : threads * kTasksPerThread);
+  // Packing columns pays as long as the tiles stay in some cache.
+  int64_t maxTileBytes =
+      cutsColumns ? std::max(machine.coreCacheBytes,
+                             machine.sharedCacheBytes / (2 * threads))
+                  : 2 * kFirstCacheBytes;
+  choice.stage = w.keyDims && w.writesAll && !patches && blocks > 1 &&
+                 (cutsColumns || streams) && block * sliceBytes <= maxTileBytes;
+  choice.stream = streams && (choice.stage || patches || w.updates == 0);
+  bool skips = cutsColumns && blocks > 1;
+  choice.ahead = skips ? 16 : 0;
+
+  auto ownBlocks = double(ceilDiv(blocks, threads));
+  double share = std::min(1.0, ownBlocks * double(block) / double(size));
+  double blockBytes = double(block) * double(sliceBytes);
+  Walk walk = {p.runs * share, p.runBytes, cutsColumns ? blockBytes : double(sliceBytes),
+               blockBytes * double(threads)};
+  double time = getWakeTime(std::min(threads, blocks)) + ownBlocks * kBlock +
+                writeAll(share) * (choice.stage ? 1.5 : 1);
+  if (skips) {
+    // Each block jumps from row to row, in the operands and the destination.
+    int64_t pieceBytes = block * stepBytes;
+    double pieces = double(w.points * w.elementBytes) * share / double(pieceBytes);
+    double rows = destBytes * share / double(pieceBytes);
+    if (!w.hasBatchLoops)
+      walk = {pieces, pieceBytes, walk.ownBytes, walk.allBytes};
+    time += jump(pieces + rows, kLineBytes, p.footprint, p.footprint,
+                 w.hasBatchLoops);
+    // Unless it is staged, it shares a line of each row with its neighbour.
+    if (!choice.stage && threads > 1)
+      time += pieces * kContended * (1 - spill(destBytes, machine.coreCacheBytes));
+  }
+  return time + readKeys(walk.runs) + apply(walk);
+}
+
+/// The lists hold keys and positions in 32 bits, and each update is a whole row.
+bool Estimator::canListKeys() const {
+  constexpr int64_t limit = INT32_MAX - 64;
+  return w.updates < limit && p.keys < limit && w.points > 0 && p.keys > 0 &&
+         w.points * w.elementBytes / w.updates == p.destBytes / p.keys;
+}
+
+double Estimator::ownership() {
+  if (!canListKeys())
+    return INFINITY;
+  choice.tasks = std::min(threads, kMaxOwners);
+  choice.stream = outgrowsCache() && isSparse();
+  choice.ahead = getRowsAhead();
+  int64_t size = w.shape[p.firstKeyDim];
+  double even = double(ceilDiv(size, choice.tasks)) / double(size);
+  double share = std::max(even, p.topShare), updates = double(w.updates);
+  Walk walk = {p.runs * share, p.runBytes, double(p.destBytes) * even,
+               double(p.destBytes), p.isSorted ? 1 : share, /*isHot=*/true,
+               /*prefetches=*/true};
+  double divisions = double(p.depth - 1) * updates * share +
+                     (w.updates == w.outerUpdates ? 0 : updates * (1 + share));
+  // Only the start of a row is prefetched, and what lies before its key is far.
+  if (p.runs > updates)
+    walk.prefetches = false;
+  return getWakeTime(choice.tasks) + writeAll(even) + readKeys(updates) +
+         updates * kFilter * double(p.depth) + divisions * kDivide +
+         updates * share * kKey + apply(walk);
+}
+
+double Estimator::segments() {
+  if (!canListKeys())
+    return INFINITY;
+  choice.tasks = threads == 1 ? 1 : threads * kTasksPerThread;
+  // A shorter row would leave most of its lines written in part.
+  choice.stream = outgrowsCache() && p.runBytes >= 16 * kLineBytes;
+  choice.ahead = getRowsAhead();
+  auto updates = double(w.updates), keys = double(p.keys);
+  double even = 1 / double(threads), share = std::max(even, p.topShare);
+  double time = getWakeTime(threads);
+  // The sort takes a pass to list the keys, one to test them, and up to three.
+  if (!w.hasPlan)
+    time += getWakeTime(threads) * (p.isSorted ? 3 : 5) +
+            even * (readKeys(updates) + keys * kSorted +
+                    updates * (p.isSorted ? kSorted : kSort));
+
+  // A run is walked for each whole tile of a row, and for each vector left over.
+  int64_t vectors = ceilDiv(p.runBytes, kLineBytes);
+  int64_t tiles = p.runBytes / (kTileVectors * kLineBytes);
+  double passes = double(vectors - tiles * (kTileVectors - 1)) * p.runs / updates;
+  // An overwrite reads only the last update of a run.
+  double used = share * (p.traits.combineCost > 0 ? 1 : std::min(1.0, keys / updates));
+  double runs = p.runs * used, steps = updates * used * passes;
+  time += even * (w.writesAll ? keys : std::min(keys, updates)) * passes * kSegment +
+          even * keys * double(p.depth - 1) * kDivide +
+          (w.updates == w.outerUpdates ? 0 : steps * kDivide) + writeAll(even) +
+          std::max(steps * kSegmentStep + compute(runs, p.runBytes),
+                   steps * kLatency * double(p.traits.combineCost));
+  if (p.isSorted || p.traits.gatheredBytes)
+    return time + readUpdates({runs, p.runBytes, 0, 0, 1, true, true});
+  auto all = double(w.points * w.elementBytes);
+  return time + jump(runs, p.runBytes, all, p.footprint, /*prefetches=*/true);
+}
+
+double Estimator::privatized() {
+  // The copies together stay within the size of the updates.
+  choice.tasks = std::clamp<int64_t>(
+      1 + w.points * w.elementBytes / std::max<int64_t>(p.destBytes, 1), 1,
+      std::clamp<int64_t>(w.outerUpdates, 1, threads));
+  auto tasks = double(choice.tasks), destBytes = double(p.destBytes);
+  // Each task fills its copy, and one reads them all.
+  return getWakeTime(choice.tasks) + kBlock + writeAll(1) +
+         destBytes * (1 + tasks) * (kCoreByte + kSharedByte) +
+         compute(tasks, p.destBytes) + readKeys(p.runs / tasks) +
+         apply({p.runs / tasks, p.runBytes, destBytes, destBytes * tasks, 1,
+                /*isHot=*/true});
+}
+
+namespace {
+struct Entry {
+  double (Estimator::*estimate)();
+  const char *reason;
+};
+} // namespace
+
+/// In the order of `Schedule`.
+constexpr Entry kEstimates[NumSchedules] = {
+    {},
+    {&Estimator::sequential, "sharing the work out would cost more than it saves"},
+    {&Estimator::split, "parts of the destination are independent"},
+    {&Estimator::ownership, "each thread can pick out the rows that it owns"},
+    {&Estimator::segments, "each row is best built from its run of updates"},
+    {&Estimator::privatized, "the order is free and the bins are few"}};
+
+double scatter_rt::estimateOn(Schedule schedule, const Problem &problem,
+                              int64_t threads, Choice &choice) {
+  choice = {};
+  choice.schedule = schedule;
+  choice.tasks = 1;
+  choice.splitDim = problem.w.rank;
+  choice.reason = kEstimates[schedule].reason;
+  return (Estimator(problem, threads, choice).*kEstimates[schedule].estimate)();
+}

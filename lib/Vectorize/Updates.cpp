@@ -1,0 +1,181 @@
+//===- Updates.cpp - Updates that are combined in memory ------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "Kernel.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::scatter;
+using namespace mlir::scatter::cpu;
+
+constexpr int64_t kScalarUnroll = 4;
+
+namespace {
+class UpdateWriter {
+public:
+  explicit UpdateWriter(Kernel &k)
+      : k(k), e(k.e), yield(k.updates.getYield()),
+        sizes(k.mergeRowLoops(/*withMaps=*/false)),
+        width{k.innerLoop ? e(sizes[*k.innerLoop]) : e.index(1)} {}
+
+  void emit();
+
+private:
+  SmallVector<Value> getKeys(Point &point) {
+    return llvm::map_to_vector(yield.getKeys(),
+                               [&](Value key) { return point.get(key); });
+  }
+  void forEachWidthClass(function_ref<void()> body);
+  void emitRow(Point point, ValueRange keys, ArrayRef<unsigned> order,
+               Lanes lanes = {});
+  void emitUnlessDropped(Point point, ArrayRef<unsigned> order);
+  void prefetchRow(Point point);
+  void prefetchNextRun(const Point &point, ArrayRef<unsigned> order, Val at);
+  void emitKeyedLoops(Point point, ArrayRef<unsigned> order, size_t keyed);
+
+  Kernel &k;
+  Emitter &e;
+  YieldOp yield;
+  SmallVector<Value> sizes;
+  /// That of the inner loop.
+  Width width;
+};
+} // namespace
+
+/// Around a row of a few vectors, loop control costs as much as the arithmetic,
+/// and a mask that is wider than the row drags in the next row's cache line.
+void UpdateWriter::forEachWidthClass(function_ref<void()> body) {
+  Value hot = k.op.getParameter("hot");
+  if (!hot || matchPattern(hot, m_Zero()) || k.innerLanes == 1 ||
+      getConstantIntValue(width.size))
+    return body();
+  Val size = width.size;
+  int64_t lanes = k.innerLanes, tile = k.getTileWidth(lanes);
+  auto knowing = [&](int64_t atMost, int64_t multipleOf) {
+    return [&, atMost, multipleOf] {
+      width = {size, atMost, multipleOf};
+      body();
+    };
+  };
+  e.when(
+      size <= lanes,
+      [&] {
+        e.when(size <= lanes / 2, knowing(lanes / 2, 0), knowing(lanes, 0));
+      },
+      [&] {
+        e.when((size & (tile - 1)).eq(0), knowing(0, tile), knowing(0, 0));
+      });
+}
+
+/// Runs the row loops `order`, once the keys are known to be in range.
+void UpdateWriter::emitRow(Point point, ValueRange keys,
+                           ArrayRef<unsigned> order, Lanes lanes) {
+  if (order.empty()) {
+    Val index = k.dest.getIndex(e, k.getPosition(point, keys));
+    Value value = point.getUpdate();
+    if (k.updates.getReduction() != Reduction::None)
+      value = k.combine(k.dest.load(e, index, lanes), value);
+    return k.dest.store(e, value, index, lanes);
+  }
+  unsigned loop = order.front();
+  point.hoist(yield.getValue());
+  auto emitRest = [&](Val at, Lanes active) {
+    emitRow(point.with(loop, at, active), keys, order.drop_front(), active);
+  };
+  if (loop == k.innerLoop)
+    return forEachVector(e, width, k.innerLanes, emitRest);
+  forEachVector(e, Width{e(sizes[loop])}, 1, emitRest);
+}
+
+void UpdateWriter::emitUnlessDropped(Point point, ArrayRef<unsigned> order) {
+  SmallVector<Value> keys = getKeys(point);
+  auto emitKept = [&] { emitRow(point, keys, order); };
+  if (!k.updates.getDrop())
+    return emitKept();
+  Val isKept = e.boolean(true);
+  for (auto [key, dim] : llvm::zip_equal(keys, k.roles.keyDims))
+    isKept = e(key).below(k.destSizes[dim]) & isKept;
+  Value flag = k.op.getParameter("dropped");
+  if (!flag)
+    return e.when(isKept, emitKept);
+  e.when(LLVM::ExpectOp::create(e, isKept, e.boolean(true)), emitKept,
+         [&] { emitSetFlag(e, flag); });
+}
+
+/// Prefetches the update at `point`, and the row that it lands in.
+void UpdateWriter::prefetchRow(Point point) {
+  for (unsigned loop : k.roles.rowLoops)
+    point = point.with(loop, e.index(0));
+  Width count = k.innerLanes > 1 ? width : Width{e.index(1)};
+  point.prefetch(yield.getValue(), k.innerLoop, count);
+  SmallVector<Value> keys = getKeys(point);
+  k.dest.prefetch(e, k.dest.getIndex(e, k.getPosition(point, keys)), count);
+}
+
+/// The hardware does not follow a block of columns from row to row.
+void UpdateWriter::prefetchNextRun(const Point &point, ArrayRef<unsigned> order,
+                                   Val at) {
+  if (!k.ahead || order.size() != 2 ||
+      !llvm::is_contained(k.roles.batchLoops, order[1]))
+    return;
+  e.when(e(k.ahead) > 0, [&] {
+    Point next = point.with(order[0], at + k.ahead).with(order[1], e.index(0));
+    for (Value value : yield->getOperands())
+      next.prefetch(value, order[1], {e(sizes[order[1]])}, Loads::Direct);
+  });
+}
+
+/// Runs the loops `order`, of which the first `keyed` determine the keys.
+void UpdateWriter::emitKeyedLoops(Point point, ArrayRef<unsigned> order,
+                                  size_t keyed) {
+  if (keyed == 0)
+    return emitUnlessDropped(point, order);
+  unsigned loop = order.front();
+  point.hoist(yield.getKeys());
+  auto emitInner = [&](Val at) {
+    prefetchNextRun(point, order, at);
+    emitKeyedLoops(point.with(loop, at), order.drop_front(), keyed - 1);
+  };
+  Val size = e(sizes[loop]);
+  if (k.limit && keyed == 1 && k.roles.batchLoops.empty()) {
+    // The loop starts early, so that the first rows are prefetched too.
+    Val last = e(k.limit) - 1, ahead = last.min(k.ahead).max(0);
+    return e.loop(ahead * -1, size, [&](Val at) {
+      prefetchRow(point.with(loop, (at + ahead).min(last)));
+      e.when(at >= 0, [&] { emitInner(at); });
+    });
+  }
+  // Around a single element, loop control is a large part of the work.
+  Val unrolled = order.size() == 1 ? size & -kScalarUnroll : e.index(0);
+  if (order.size() == 1)
+    e.loop(0, unrolled, kScalarUnroll, [&](Val at) {
+      for (int64_t step : llvm::seq(kScalarUnroll))
+        emitInner(at + step);
+    });
+  e.loop(unrolled, size, emitInner);
+}
+
+void UpdateWriter::emit() {
+  SmallVector<unsigned> order;
+  for (unsigned loop : llvm::seq<unsigned>(sizes.size()))
+    if (loop != k.innerLoop)
+      order.push_back(loop);
+  size_t keyed = order.size();
+  while (keyed > 0 && llvm::is_contained(k.roles.rowLoops, order[keyed - 1]))
+    --keyed;
+  if (k.innerLoop)
+    order.push_back(*k.innerLoop);
+
+  // Hoisted loads are in bounds only if some point of the nest executes them.
+  Val isNonEmpty = e.boolean(true);
+  for (Value size : sizes)
+    isNonEmpty = isNonEmpty & (e(size) > 0);
+  e.when(isNonEmpty, [&] {
+    forEachWidthClass(
+        [&] { emitKeyedLoops(k.getOrigin(k.updates), order, keyed); });
+  });
+}
+
+void cpu::emitUpdates(Kernel &k) { UpdateWriter(k).emit(); }
