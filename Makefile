@@ -1,9 +1,10 @@
 # A thin front for the CMake presets and scripts/setup.sh.
 VENV := .venv/bin
 JOBS ?= $(shell nproc)
+SEEDS ?= 0:999
 CXX_FILES = $(shell find include lib tools python test examples -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
-.PHONY: build demo test lint format bench sanitize wheel test-install clean
+.PHONY: build demo test lint format bench sanitize wheel test-install test-programs test-versions clean
 .NOTPARALLEL:
 
 build:
@@ -22,6 +23,15 @@ test: build
 	cmake --build --preset default
 	ctest --preset default
 	$(VENV)/python -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
+
+# Takes about a second and a half of one core for each seed.
+test-programs: build
+	PYTHONPATH=test/python $(VENV)/python -m whole_programs $(SEEDS) --jobs $(JOBS)
+
+# Installs torch twice more, and what is newest changes by the day, so it is not part of `test`.
+test-versions: build
+	$(VENV)/python scripts/test_versions.py oldest
+	$(VENV)/python scripts/test_versions.py newest
 
 lint: build
 	scripts/setup.sh lint
