@@ -21,8 +21,7 @@ struct LowerToLaunches : PassWrapper<LowerToLaunches, OperationPass<ModuleOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerToLaunches)
 
   explicit LowerToLaunches(const PipelineOptions &options) {
-    buildKernelPipeline(lowering, options);
-    buildToGPUPipeline(lowering);
+    buildGpuLaunchPipeline(lowering, options);
     outlining.addPass(createOutlineKernelsPass());
   }
 

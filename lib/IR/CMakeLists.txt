@@ -9,6 +9,7 @@ add_scatter_library(ScatterIR
   ElementTypes.cpp
   KernelOps.cpp
   NamedOps.cpp
+  Overlap.cpp
   ReferenceElement.cpp
   Rewriting.cpp
   ScatterDialect.cpp

@@ -7,6 +7,7 @@
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "scatter/IR/ElementTypes.h"
+#include "scatter/IR/Overlap.h"
 #include "scatter/IR/Rewriting.h"
 
 using namespace mlir;
@@ -156,7 +157,7 @@ static LogicalResult verifyOptions(ScatterOpInterface op) {
 
 template <typename OpTy>
 static LogicalResult verifyIndexedOp(OpTy op) {
-  if (failed(verifyTensorsOrMemRefs(op)))
+  if (failed(verifyTensorsOrMemRefs(op)) || failed(verifyDestinations(op)))
     return failure();
   if (auto scatter = dyn_cast<ScatterOpInterface>(op.getOperation()))
     if (failed(verifyOptions(scatter)))
@@ -174,7 +175,8 @@ static LogicalResult verifyIndexedOp(OpTy op) {
 }
 
 LogicalResult WindowOp::verify() {
-  if (failed(verifyTensorsOrMemRefs(*this)))
+  if (failed(verifyTensorsOrMemRefs(*this)) ||
+      failed(verifyDestinations(*this)))
     return failure();
   ShapedType data = getData().getType(), updates = getUpdates().getType(),
              starts = getStarts().getType();

@@ -38,6 +38,13 @@ Quantity LayoutCalculator::apply(Quantity lhs, Quantity rhs, Fn fold) {
                                      materializeIndex(rhs));
 }
 
+Quantity LayoutCalculator::add(Quantity lhs, Quantity rhs) {
+  return apply<arith::AddIOp>(lhs, rhs, [](int64_t a, int64_t b) {
+    int64_t sum = 0;
+    return llvm::AddOverflow(a, b, sum) ? INT64_MAX : sum;
+  });
+}
+
 Quantity LayoutCalculator::multiply(Quantity lhs, Quantity rhs) {
   if (lhs.is(0) || rhs.is(0))
     return 0;
@@ -128,7 +135,8 @@ Quantity LayoutCalculator::countSaturating(ArrayRef<Quantity> sizes) {
 }
 
 void LayoutCalculator::require(Quantity condition, StringRef message,
-                               ArrayRef<ArrayRef<Quantity>> lists) {
+                               ArrayRef<ArrayRef<Quantity>> lists,
+                               ErrorKind kind) {
   if (condition.is(1))
     return;
   std::string text;
@@ -150,8 +158,7 @@ void LayoutCalculator::require(Quantity condition, StringRef message,
   }
 
   if (builder)
-    RequireOp::create(*builder, materializeBool(condition), ErrorKind::Shape,
-                      text, args);
+    RequireOp::create(*builder, materializeBool(condition), kind, text, args);
   if (!condition.constant)
     undecided = true;
   else if (error.empty())
@@ -230,6 +237,54 @@ Quantity LayoutCalculator::isContiguous(const Layout &layout) {
     inner = multiply(inner, size);
   }
   return either(dense, equal(inner, 0));
+}
+
+Quantity LayoutCalculator::overlapsItself(const Layout &layout) {
+  if (layout.rowMajor)
+    return 0;
+  SmallVector<Quantity> steps, reaches;
+  for (auto [size, stride] : llvm::zip_equal(layout.sizes, layout.strides)) {
+    steps.push_back(select(atMost(0, stride), stride, multiply(stride, -1)));
+    reaches.push_back(multiply(steps.back(), add(size, -1)));
+  }
+  Quantity overlaps = 0;
+  for (auto [dim, step] : llvm::enumerate(steps)) {
+    Quantity reach = 0;
+    for (size_t other : llvm::seq(steps.size()))
+      if (other != dim)
+        reach =
+            add(reach, select(atMost(steps[other], step), reaches[other], 0));
+    overlaps = either(overlaps,
+                      both(atMost(2, layout.sizes[dim]), atMost(step, reach)));
+  }
+  return both(overlaps, negate(equal(count(layout.sizes), 0)));
+}
+
+Span LayoutCalculator::getSpan(const Layout &layout, Quantity base,
+                               int64_t elementBytes) {
+  Quantity elements = count(layout.sizes);
+  Quantity begin = layout.offset, end = add(begin, elements);
+  if (!layout.rowMajor) {
+    end = add(begin, 1);
+    for (auto [size, stride] : llvm::zip_equal(layout.sizes, layout.strides)) {
+      Quantity reach = multiply(add(size, -1), stride);
+      Quantity ascends = atMost(0, stride);
+      begin = add(begin, select(ascends, 0, reach));
+      end = add(end, select(ascends, reach, 0));
+    }
+  }
+  return {add(base, multiply(begin, elementBytes)),
+          add(base, multiply(end, elementBytes)), equal(elements, 0)};
+}
+
+Quantity LayoutCalculator::meetsAny(const Span &span, ArrayRef<Span> others) {
+  Quantity apart = 1;
+  for (const Span &other : others) {
+    Quantity isBefore = atMost(span.end, other.begin);
+    Quantity isAfter = atMost(other.end, span.begin);
+    apart = both(apart, either(other.isEmpty, either(isBefore, isAfter)));
+  }
+  return negate(either(span.isEmpty, apart));
 }
 
 SmallVector<Quantity> LayoutCalculator::resolveShape(const Layout &source,

@@ -12,6 +12,8 @@
 #include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 #include "mlir/Interfaces/TilingInterface.h"
 #include "scatter/IR/Checks.h"
+#include "scatter/IR/Overlap.h"
+#include "scatter/IR/ViewLayout.h"
 #include "scatter/Interfaces/ExternalModels.h"
 
 using namespace mlir;
@@ -178,6 +180,25 @@ static void checkWholeShapes(OpBuilder &b, Operation *op,
     }
 }
 
+/// A tile would read what an earlier one has written.
+static void checkNoOverlap(OpBuilder &b, Operation *op) {
+  if (!llvm::all_of(op->getOperandTypes(), [](Type type) {
+        auto buffer = dyn_cast<MemRefType>(type);
+        return buffer && buffer.isStrided();
+      }))
+    return;
+  ImplicitLocOpBuilder builder(op->getLoc(), b);
+  buildDestinationChecks(builder, op);
+  for (Value input : op->getOperands().take_front(LoopNest::kInit))
+    if (Value overlaps = buildOverlapTest(
+            builder, input, op->getOperands().drop_front(LoopNest::kInit))) {
+      LayoutCalculator calculator(builder);
+      calculator.require(calculator.negate(overlaps),
+                         "an input of a tiled op overlaps its destination", {},
+                         ErrorKind::Value);
+    }
+}
+
 static FailureOr<TilingResult> buildTile(OpBuilder &b, Operation *op,
                                          const Slice &tile) {
   LoopNest nest = describe(op);
@@ -186,6 +207,7 @@ static FailureOr<TilingResult> buildTile(OpBuilder &b, Operation *op,
   if (StringRef obstacle = findObstacle(b, op, nest, tile); !obstacle.empty())
     return op->emitOpError("cannot be tiled: ") << obstacle;
   checkWholeShapes(b, op, nest);
+  checkNoOverlap(b, op);
 
   TilingResult result;
   SmallVector<Value> operands;

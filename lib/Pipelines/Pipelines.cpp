@@ -44,7 +44,8 @@ void scatter::buildNormalizePipeline(OpPassManager &pm,
   // The optimizer builds on promises, so it cannot run before they are tested.
   if (options.optimize && !options.checkPromises)
     buildOptimizePipeline(pm, options.remarks);
-  pm.addPass(createGeneralizePass({options.checkPromises}));
+  pm.addPass(
+      createGeneralizePass({options.checkPromises, options.sequentialLoops}));
   pm.addPass(createDropSignednessPass({/*keepTypes=*/!options.wholeModule}));
 }
 
@@ -79,7 +80,11 @@ static void buildVector(OpPassManager &pm, const PipelineOptions &options) {
   addCleanup(pm);
 }
 
-static void buildGPU(OpPassManager &pm, const PipelineOptions &options) {
+void scatter::buildGpuLaunchPipeline(OpPassManager &pm,
+                                     const PipelineOptions &given) {
+  PipelineOptions options;
+  options.copyOptionValuesFrom(given);
+  options.sequentialLoops = false;
   buildKernelPipeline(pm, options);
   buildToGPUPipeline(pm);
 }
@@ -138,7 +143,8 @@ void scatter::registerPipelines() {
                   "Lower to scheduled, vectorized loops on memrefs",
                   buildVector);
   registerPartial("scatter-lower-to-gpu",
-                  "Lower to gpu.module and gpu.launch_func", buildGPU);
+                  "Lower to gpu.module and gpu.launch_func",
+                  buildGpuLaunchPipeline);
   PassPipelineRegistration<PipelineOptions>(
       "scatter-lower-to-cpu",
       "Lower to scheduled, vectorized code in the LLVM dialect",

@@ -5,6 +5,7 @@
 #define SCATTER_IR_VIEWLAYOUT_H
 
 #include "mlir/IR/Builders.h"
+#include "scatter/IR/ScatterDialect.h"
 
 namespace mlir::scatter {
 
@@ -28,6 +29,11 @@ struct Layout {
   bool rowMajor = false;
 };
 
+/// The addresses `[begin, end)` that hold the elements of a buffer.
+struct Span {
+  Quantity begin, end, isEmpty;
+};
+
 /// States the rules of views once for the verifier and the lowering. It folds
 /// what the types decide. The rest becomes ops if there is a builder, and is
 /// unknown if there is none.
@@ -42,6 +48,12 @@ public:
   Layout getRowMajor(ArrayRef<Quantity> sizes, Quantity offset);
   Quantity isContiguous(const Layout &layout);
 
+  /// Whether a stride fails to step over all that the smaller ones reach.
+  Quantity overlapsItself(const Layout &layout);
+  Span getSpan(const Layout &layout, Quantity base, int64_t elementBytes);
+  Quantity meetsAny(const Span &span, ArrayRef<Span> others);
+  Quantity negate(Quantity condition);
+
   /// Replaces a -1 in `shape`, and requires the element count of `source`.
   SmallVector<Quantity> resolveShape(const Layout &source,
                                      ArrayRef<Quantity> shape);
@@ -50,10 +62,11 @@ public:
                                       ArrayRef<Quantity> sizes);
   Layout select(Quantity condition, const Layout &lhs, const Layout &rhs);
 
-  /// Raises a shape error unless `condition` holds. Each `[]` in `message`
+  /// Raises an error unless `condition` holds. Each `[]` in `message`
   /// stands for the next of `lists`, and each `#` for one of a single number.
   void require(Quantity condition, StringRef message,
-               ArrayRef<ArrayRef<Quantity>> lists);
+               ArrayRef<ArrayRef<Quantity>> lists,
+               ErrorKind kind = ErrorKind::Shape);
   /// The message of the first requirement that cannot hold, or nothing.
   StringRef getError() const { return error; }
   /// Whether any requirement is not known to hold.
@@ -66,13 +79,13 @@ public:
 private:
   template <typename OpTy, typename Fn>
   Quantity apply(Quantity lhs, Quantity rhs, Fn fold);
+  Quantity add(Quantity lhs, Quantity rhs);
   Quantity multiply(Quantity lhs, Quantity rhs);
   Quantity divide(Quantity lhs, Quantity rhs);
   Quantity equal(Quantity lhs, Quantity rhs);
   Quantity atMost(Quantity lhs, Quantity rhs);
   Quantity both(Quantity lhs, Quantity rhs);
   Quantity either(Quantity lhs, Quantity rhs);
-  Quantity negate(Quantity condition);
   Quantity select(Quantity condition, Quantity lhs, Quantity rhs);
   Quantity count(ArrayRef<Quantity> sizes);
   Quantity countSaturating(ArrayRef<Quantity> sizes);

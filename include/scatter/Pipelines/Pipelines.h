@@ -29,6 +29,10 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       llvm::cl::desc("The module goes on to LLVM, so its integer types may "
                      "lose their signedness"),
       llvm::cl::init(false)};
+  Option<bool> sequentialLoops{
+      *this, "sequential-loops",
+      llvm::cl::desc("Allow plain loops for few updates; off for the GPU"),
+      llvm::cl::init(true)};
   Option<unsigned> vectorBits{
       *this, "vector-bits",
       llvm::cl::desc("The width of a vector register; 0 means the host's"),
@@ -40,6 +44,9 @@ void buildNormalizePipeline(OpPassManager &pm, const PipelineOptions &options);
 
 /// Named ops to fused `scatter.generic` ops on memrefs, where back ends start.
 void buildKernelPipeline(OpPassManager &pm, const PipelineOptions &options);
+
+/// Named ops to `gpu.module` and `gpu.launch_func`.
+void buildGpuLaunchPipeline(OpPassManager &pm, const PipelineOptions &options);
 
 enum class CpuTarget : uint8_t { Reference, Linalg, Loops, Cpu };
 

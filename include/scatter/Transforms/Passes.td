@@ -13,14 +13,21 @@ def GeneralizePass : Pass<"scatter-generalize"> {
     more `scatter.generic` ops on tensors. A `mean`, for example, is a scatter
     that counts, a scatter that sums and a map that divides.
 
+    That takes time and scratch of the destination's size, as do
+    `include_self = false` and f32 accumulation. So an op that works in place also
+    gets plain loops for when its updates are few, which keep a hash table of the
+    rows that they reach.
+
     An op on memrefs is wrapped in tensors that bufferize back in place. Unless
     an input provably cannot overlap the destination, or one of them is a
-    function argument marked `llvm.noalias`, the overlap is tested at run time
-    and the input is copied if need be.
+    function argument marked `llvm.noalias`, the overlap is tested at run time.
+    A scatter then copies the input, and a gather writes to a new buffer first.
   }];
   let options = [
     Option<"checkPromises", "check-promises", "bool", "false",
-           "Verify `unique`, `sorted` and `bounds assume` at run time">
+           "Verify `unique`, `sorted` and `bounds assume` at run time">,
+    Option<"sequentialLoops", "sequential-loops", "bool", "true",
+           "Allow the loops for few updates, which suit no GPU">
   ];
   let dependentDialects = [
     "arith::ArithDialect", "bufferization::BufferizationDialect",
@@ -85,6 +92,31 @@ def ProtectArgumentsPass : Pass<"scatter-protect-arguments"> {
     false`. An argument that is already marked `true` may be updated in place.
   }];
   let dependentDialects = ["bufferization::BufferizationDialect"];
+}
+
+def CutChainsPass : Pass<"scatter-cut-chains"> {
+  let summary = "Cut long chains of writes to one tensor";
+  let description = [{
+    The time of one-shot bufferization grows with up to the fourth power of the
+    number of tensors that share a buffer. Where no earlier tensor of a long
+    chain is used again, this pass hides them behind a `bufferization.to_buffer`
+    and a `to_tensor`, which cost nothing. Any other chain is cut by a copy after
+    48 links.
+  }];
+  let dependentDialects = [
+    "bufferization::BufferizationDialect", "memref::MemRefDialect"
+  ];
+}
+
+def DeallocatePass : Pass<"scatter-deallocate", "ModuleOp"> {
+  let summary = "Free each buffer once, after its last use";
+  let description = [{
+    The `memref.dealloc` ops of the program stay where they are, unless they may
+    free a buffer that a function returns. Every other buffer is freed here if it
+    stays in one block, and otherwise by upstream's ownership-based
+    deallocation. A private function that returns memrefs also returns an `i1`
+    for each, which says whether the caller must free it.
+  }];
 }
 
 def CopiesToMapsPass : Pass<"scatter-copies-to-maps"> {

@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
 #include "scatter/IR/NamedOps.h"
+#include "scatter/IR/Overlap.h"
 #include "scatter/IR/ReferenceElement.h"
 #include "scatter/Optimize/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -220,6 +221,8 @@ struct ConvertScatterToReference
       SymbolTable &symbols =
           tables.getSymbolTable(op->getParentOfType<ModuleOp>());
       func::FuncOp callee = buildEvaluation(op, symbols, checkPromises);
+      ImplicitLocOpBuilder before(op->getLoc(), op);
+      buildDestinationChecks(before, op);
       rewriter.setInsertionPoint(op);
       rewriter.replaceOpWithNewOp<func::CallOp>(op, callee, op->getOperands());
     }

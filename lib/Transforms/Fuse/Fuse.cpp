@@ -4,11 +4,7 @@
 #include "Fuse.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Dominance.h"
-#include "mlir/Transforms/CSE.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "scatter/IR/NamedOps.h"
 #include "scatter/Transforms/Passes.h"
 
@@ -19,45 +15,6 @@ namespace mlir::scatter {
 
 using namespace mlir;
 using namespace mlir::scatter;
-
-static LogicalResult takeSizeFromIndices(tensor::DimOp op,
-                                         PatternRewriter &rewriter) {
-  Operation *source = op.getSource().getDefiningOp();
-  if (!isa_and_present<CheckOp, PlannedOp>(source))
-    return failure();
-  rewriter.modifyOpInPlace(
-      op, [&] { op.getSourceMutable().assign(source->getOperand(0)); });
-  return success();
-}
-
-/// A map overwrites its destination, so it does not need what a map put there.
-static LogicalResult skipOverwrittenMap(GenericOp op,
-                                        PatternRewriter &rewriter) {
-  GenericOp earlier = getProducingMap(op.getDest());
-  if (!op.isMap() || !earlier)
-    return failure();
-  rewriter.modifyOpInPlace(
-      op, [&] { op.getDestMutable().assign(earlier.getDest()); });
-  return success();
-}
-
-/// Traces sizes to their source and merges equal ops, so that the uses of a
-/// tensor are its real readers and equal sizes are one value.
-static void simplify(Operation *root) {
-  MLIRContext *context = root->getContext();
-  RewritePatternSet patterns(context);
-  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
-  tensor::DimOp::getCanonicalizationPatterns(patterns, context);
-  tensor::EmptyOp::getCanonicalizationPatterns(patterns, context);
-  patterns.add(takeSizeFromIndices);
-  patterns.add(skipOverwrittenMap);
-  // Stopping early leaves correct, if less simple, code.
-  (void)applyPatternsGreedily(root, std::move(patterns),
-                              GreedyRewriteConfig().setUseTopDownTraversal());
-  IRRewriter rewriter(context);
-  DominanceInfo dominance;
-  eliminateCommonSubExpressions(rewriter, dominance, root);
-}
 
 /// Whether `read` is the last use of its tensor, and the only one in `map`.
 static bool isLastUse(tensor::ExtractOp read, GenericOp map) {
@@ -92,9 +49,9 @@ static GenericOp putInPlace(GenericOp map) {
 
 /// Puts the map that initializes the destination of `op` right before it. A
 /// cheap map that others use too is computed again rather than copied.
-static bool attachPrologue(GenericOp op) {
+static bool attachPrologue(GenericOp op, const MemoryBarriers &barriers) {
   GenericOp map = getProducingMap(op.getDest());
-  if (op.isMap() || !map)
+  if (op.isMap() || !map || !barriers.allowMove(map, op))
     return false;
   auto empty = map.getDest().getDefiningOp<tensor::EmptyOp>();
   bool isOnlyUse = map->hasOneUse() && map->getBlock() == op->getBlock();
@@ -134,19 +91,21 @@ struct FusePass : scatter::impl::FusePassBase<FusePass> {
   void runOnOperation() final {
     Operation *root = getOperation();
     root->walk(convertToGeneric);
-    simplify(root);
+    simplifyForFusion(root);
     root->walk([](Block *block) { shareChecks(*block); });
+    MemoryBarriers barriers(root);
     for (GenericOp op : getGenerics())
-      if (unsigned count = inlineProducers(op))
+      if (unsigned count = inlineProducers(op, barriers))
         explain(op, "fused the " +
                         Twine(count == 1 ? "producer" : "producers") +
                         " of its operands, which are never stored");
-    simplify(root);
+    simplifyForFusion(root);
 
     root->walk([&](Block *block) { shareSorts(*block, remarks); });
+    barriers = MemoryBarriers(root);
     for (GenericOp op : getGenerics()) {
       explain(putInPlace(op), "fused an element-wise epilogue");
-      if (attachPrologue(op))
+      if (attachPrologue(op, barriers))
         explain(op, "fused the initialization of its destination");
     }
   }

@@ -12,8 +12,26 @@ namespace mlir::scatter {
 /// has such a form.
 void convertToGeneric(Operation *op);
 
+/// Traces sizes to their source and merges equal ops, so that the uses of a
+/// tensor are its real readers and equal sizes are one value.
+void simplifyForFusion(Operation *root);
+
+/// Knows where a tensor may be a view of memory that is written or freed later,
+/// which no read of the tensor may move past.
+class MemoryBarriers {
+public:
+  explicit MemoryBarriers(Operation *root);
+
+  /// Whether the reads of `map` may happen at `reader` instead.
+  bool allowMove(GenericOp map, GenericOp reader) const;
+
+private:
+  /// For each op in a function with such tensors, how many barriers precede it.
+  DenseMap<Operation *, size_t> counts;
+};
+
 /// Inlines into `op` the maps that it reads, where that pays. Returns how many.
-unsigned inlineProducers(GenericOp op);
+unsigned inlineProducers(GenericOp op, const MemoryBarriers &barriers);
 
 /// Whether computing `map` a second time costs about as much as reading it.
 bool isCheap(GenericOp map);

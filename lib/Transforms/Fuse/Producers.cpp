@@ -121,7 +121,8 @@ static SmallVector<Value> getSourcePosition(Emitter &e, Operation *view,
 }
 
 /// The map behind `read`, if it should be inlined into `op`.
-static GenericOp findProducerToInline(GenericOp op, tensor::ExtractOp read) {
+static GenericOp findProducerToInline(GenericOp op, tensor::ExtractOp read,
+                                      const MemoryBarriers &barriers) {
   Value tensor = read.getTensor();
   bool isOnlyReader = tensor.hasOneUse();
   while (Value source = getViewSource(tensor)) {
@@ -132,6 +133,8 @@ static GenericOp findProducerToInline(GenericOp op, tensor::ExtractOp read) {
   if (!map || map.getBody()->getOperations().size() +
                       op.getBody()->getOperations().size() >
                   kMaxBodyOps)
+    return nullptr;
+  if (!barriers.allowMove(map, op))
     return nullptr;
   // A scatter that reads its own destination would have to copy all of it.
   if (!op.isMap() && llvm::is_contained(getInputs(map), op.getDest()) &&
@@ -153,12 +156,13 @@ static void eraseIfUnused(Value tensor) {
   }
 }
 
-unsigned scatter::inlineProducers(GenericOp op) {
+unsigned scatter::inlineProducers(GenericOp op,
+                                  const MemoryBarriers &barriers) {
   unsigned count = 0;
   SmallVector<tensor::ExtractOp> reads = getReads(op);
   while (!reads.empty()) {
     tensor::ExtractOp read = reads.pop_back_val();
-    GenericOp map = findProducerToInline(op, read);
+    GenericOp map = findProducerToInline(op, read, barriers);
     if (!map)
       continue;
 

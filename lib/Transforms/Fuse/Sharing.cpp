@@ -22,14 +22,13 @@ SizeName scatter::getSizeName(Value size) {
 }
 
 SizeName scatter::getSizeName(Value tensor, int64_t dim) {
+  auto type = dyn_cast<RankedTensorType>(tensor.getType());
+  bool hasDim = type && dim >= 0 && dim < type.getRank();
+  if (hasDim && !type.isDynamicDim(dim))
+    return {OpFoldResult(), type.getDimSize(dim)};
   while (auto op = tensor.getDefiningOp<DestinationStyleOpInterface>())
     tensor = op.getTiedOpOperand(cast<OpResult>(tensor))->get();
-  auto type = dyn_cast<RankedTensorType>(tensor.getType());
-  if (!type || dim < 0 || dim >= type.getRank())
-    return {tensor, dim};
-  if (!type.isDynamicDim(dim))
-    return {OpFoldResult(), type.getDimSize(dim)};
-  if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>())
+  if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>(); empty && hasDim)
     return getSizeName(empty.getDynamicSize(dim));
   return {tensor, dim};
 }

@@ -3,58 +3,13 @@
 
 #include "Generalize.h"
 
-#include "mlir/Analysis/AliasAnalysis/LocalAliasAnalysis.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Interfaces/FunctionInterfaces.h"
-#include "mlir/Interfaces/ViewLikeInterface.h"
+#include "scatter/IR/Checks.h"
+#include "scatter/IR/Overlap.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
-
-static Value getRoot(Value buffer) {
-  while (auto view = buffer.getDefiningOp<ViewLikeOpInterface>())
-    buffer = view.getViewSource();
-  return buffer;
-}
-
-static FunctionOpInterface getFunctionOfArgument(Value value) {
-  auto argument = dyn_cast<BlockArgument>(value);
-  if (!argument || !argument.getOwner()->isEntryBlock())
-    return nullptr;
-  return dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
-}
-
-static bool mayOverlap(Value a, Value b) {
-  a = getRoot(a);
-  b = getRoot(b);
-  auto isNoAlias = [](Value root) {
-    FunctionOpInterface function = getFunctionOfArgument(root);
-    return function &&
-           function.getArgAttr(cast<BlockArgument>(root).getArgNumber(),
-                               "llvm.noalias");
-  };
-  if (a != b && getFunctionOfArgument(a) && getFunctionOfArgument(b) &&
-      (isNoAlias(a) || isNoAlias(b)))
-    return false;
-  return !LocalAliasAnalysis().alias(a, b).isNo();
-}
-
-/// The addresses `[begin, end)` that hold the elements of `buffer`.
-static std::pair<Val, Val> emitByteRange(Emitter &e, Value buffer) {
-  auto layout = memref::ExtractStridedMetadataOp::create(e, buffer);
-  Val first = e(layout.getOffset()), last = first;
-  for (auto [size, stride] :
-       llvm::zip(layout.getSizes(), layout.getStrides())) {
-    Val span = (e(size) - 1) * stride;
-    first = first + span.min(0);
-    last = last + span.max(0);
-  }
-  auto bytes = static_cast<int64_t>(
-      DataLayout().getTypeSize(getElementTypeOrSelf(buffer)).getFixedValue());
-  Val base = e(memref::ExtractAlignedPointerAsIndexOp::create(e, buffer));
-  return {base + first * bytes, base + (last + 1) * bytes};
-}
 
 static Value toTensor(Emitter &e, Value buffer, bool writable) {
   return bufferization::ToTensorOp::create(
@@ -62,56 +17,97 @@ static Value toTensor(Emitter &e, Value buffer, bool writable) {
       /*restrict=*/true, writable);
 }
 
-/// `input` as it is now, whatever is then written to `destinations`.
-static Value snapshot(Emitter &e, Value input, ValueRange destinations) {
-  Value tensor = toTensor(e, input, /*writable=*/false), overlaps;
-  for (Value destination : destinations) {
-    if (!mayOverlap(input, destination))
-      continue;
-    auto [begin, end] = emitByteRange(e, input);
-    auto [otherBegin, otherEnd] = emitByteRange(e, destination);
-    Val meets = begin.below(otherEnd) & otherBegin.below(end);
-    overlaps = overlaps ? meets | overlaps : meets;
-  }
-  if (!overlaps)
-    return tensor;
-  return e.choose(
-      overlaps,
-      [&] {
-        return bufferization::AllocTensorOp::create(
-            e, cast<RankedTensorType>(tensor.getType()), ValueRange(), tensor);
-      },
-      [&] { return tensor; });
+/// What `type` has in common with a new buffer of its shape. Back ends need the
+/// strides that are known.
+static MemRefType getTypeOfEither(MemRefType type) {
+  if (type.getLayout().isIdentity())
+    return type;
+  auto [strides, offset] = type.getStridesAndOffset();
+  SmallVector<int64_t> dense =
+      MemRefType::get(type.getShape(), type.getElementType())
+          .getStridesAndOffset()
+          .first;
+  for (auto [stride, other] : llvm::zip_equal(strides, dense))
+    if (stride != other)
+      stride = ShapedType::kDynamic;
+  return MemRefType::Builder(type).setLayout(StridedLayoutAttr::get(
+      type.getContext(), offset == 0 ? 0 : ShapedType::kDynamic, strides));
 }
 
-static void requireNoBroadcast(Emitter &e, Value destination) {
-  auto type = cast<MemRefType>(destination.getType());
-  if (type.getLayout().isIdentity())
+/// A new buffer of the same shape if `condition` holds, and otherwise `buffer`.
+static Value replaceIf(Emitter &e, Value condition, Value buffer, bool copies) {
+  auto type = cast<MemRefType>(buffer.getType());
+  auto toEither = [&](Value value) {
+    return e.createOrFold<memref::CastOp>(getTypeOfEither(type), value);
+  };
+  auto allocate = [&] {
+    Value fresh =
+        memref::AllocOp::create(e, memref::getMixedSizes(e, e.getLoc(), buffer),
+                                type.getElementType(), type.getMemorySpace());
+    if (copies)
+      memref::CopyOp::create(e, buffer, fresh);
+    return toEither(fresh);
+  };
+  return e.choose(condition, allocate, [&] { return toEither(buffer); });
+}
+
+/// Leaves `op` only the updates that it reads, so that no more are copied.
+static void trimUpdates(Emitter &e, ElementsOp op) {
+  ShapedType updates = op.getUpdates().getType(),
+             indices = op.getIndices().getType();
+  if (updates.getRank() == 0 || llvm::is_contained(updates.getShape(), 0) ||
+      (updates.hasStaticShape() && updates.getShape() == indices.getShape()) ||
+      !mayOverlap(op.getUpdates(), op.getData()))
     return;
-  auto layout = memref::ExtractStridedMetadataOp::create(e, destination);
-  Val isEmpty = e.product(layout.getSizes()).eq(0);
-  for (auto [dim, size, stride] :
-       llvm::enumerate(layout.getSizes(), layout.getStrides()))
-    e.require(e(stride).ne(0) | (e(size) <= 1) | isEmpty, ErrorKind::Value,
-              "the destination overlaps itself: dimension " + Twine(dim) +
-                  " has stride 0");
+  buildShapeChecks(e, op);
+  SmallVector<OpFoldResult> zeros(updates.getRank(), e.getIndexAttr(0)),
+      ones(updates.getRank(), e.getIndexAttr(1));
+  op.getUpdatesMutable().assign(memref::SubViewOp::create(
+      e, op.getUpdates(), zeros,
+      memref::getMixedSizes(e, e.getLoc(), op.getIndices()), ones));
+}
+
+/// Makes `op` read its inputs as they are now, even where they overlap a
+/// destination. What is copied has the size of the updates or the indices.
+static void separateInputs(Emitter &e, DestinationStyleOpInterface op) {
+  SmallVector<Value> destinations(op.getDpsInits());
+  if (isa<ScatterOpInterface, WindowOp>(*op)) {
+    if (auto elements = dyn_cast<ElementsOp>(*op))
+      trimUpdates(e, elements);
+    for (OpOperand *input : op.getDpsInputOperands())
+      if (Value overlaps = buildOverlapTest(e, input->get(), destinations))
+        input->set(replaceIf(e, overlaps, input->get(), /*copies=*/true));
+    return;
+  }
+
+  Value result = destinations.front();
+  Value overlaps = buildOverlapTest(e, result, op.getDpsInputs());
+  if (!overlaps)
+    return;
+  Value staged = replaceIf(e, overlaps, result, /*copies=*/false);
+  op.setDpsInitOperand(0, staged);
+  OpBuilder::InsertionGuard guard(e);
+  e.setInsertionPointAfter(op);
+  e.when(overlaps, [&] { memref::CopyOp::create(e, staged, result); });
 }
 
 Operation *scatter::wrapInTensors(Operation *op) {
   Emitter e(op);
   auto destinationOp = dyn_cast<DestinationStyleOpInterface>(op);
+  if (destinationOp) {
+    buildDestinationChecks(e, op);
+    separateInputs(e, destinationOp);
+  }
+
   SmallVector<Value> destinations, operands;
-  if (destinationOp)
-    llvm::append_range(destinations, destinationOp.getDpsInits());
   SmallVector<Type> types(op->getResultTypes());
   for (OpOperand &operand : op->getOpOperands()) {
-    if (!destinationOp || !destinationOp.isDpsInit(&operand)) {
-      operands.push_back(snapshot(e, operand.get(), destinations));
-      continue;
+    bool isWritten = destinationOp && destinationOp.isDpsInit(&operand);
+    operands.push_back(toTensor(e, operand.get(), isWritten));
+    if (isWritten) {
+      destinations.push_back(operand.get());
+      types.push_back(operands.back().getType());
     }
-    requireNoBroadcast(e, operand.get());
-    operands.push_back(toTensor(e, operand.get(), /*writable=*/true));
-    types.push_back(operands.back().getType());
   }
 
   Operation *wrapped = e.insert(Operation::create(

@@ -78,20 +78,21 @@ static Value emitExtent(Emitter &e, ExtentOp op) {
 }
 
 static SmallVector<Value> emitResults(Emitter &e, Operation *op,
-                                      bool checkPromises) {
+                                      const GeneralizePassOptions &options) {
   if (auto window = dyn_cast<WindowOp>(op))
     return {emitWindow(e, window)};
   if (auto extent = dyn_cast<ExtentOp>(op))
     return {emitExtent(e, extent)};
-  Walk walk(e, cast<IndexedOpInterface>(op), checkPromises);
+  Walk walk(e, cast<IndexedOpInterface>(op), options.checkPromises);
   if (!isa<ScatterOpInterface>(op))
     return {emitGather(walk)};
-  if (checkPromises)
+  if (options.checkPromises)
     requirePromises(walk);
-  return emitScatter(walk);
+  return emitScatter(walk, options.sequentialLoops);
 }
 
-static LogicalResult generalize(Operation *op, bool checkPromises) {
+static LogicalResult generalize(Operation *op,
+                                const GeneralizePassOptions &options) {
   for (Type type : op->getOperandTypes()) {
     if (!cast<ShapedType>(type).hasRank())
       return op->emitOpError()
@@ -103,7 +104,7 @@ static LogicalResult generalize(Operation *op, bool checkPromises) {
     op = wrapInTensors(op);
 
   Emitter e(op);
-  op->replaceAllUsesWith(emitResults(e, op, checkPromises));
+  op->replaceAllUsesWith(emitResults(e, op, options));
   op->erase();
   return success();
 }
@@ -119,8 +120,13 @@ struct GeneralizePass : scatter::impl::GeneralizePassBase<GeneralizePass> {
         ops.push_back(op);
     });
     for (Operation *op : ops)
-      if (failed(generalize(op, checkPromises)))
+      if (failed(generalize(op, {checkPromises, sequentialLoops})))
         return signalPassFailure();
+    // Back ends expect keys only in the normal form.
+    getOperation()->walk([](KeyOp key) {
+      if (!key->getParentOfType<GenericOp>())
+        expandKeys(key);
+    });
   }
 };
 } // namespace

@@ -60,7 +60,24 @@ private:
 };
 
 /// The results of the scatter that `walk` belongs to.
-SmallVector<Value> emitScatter(Walk &walk);
+SmallVector<Value> emitScatter(Walk &walk, bool mayUseSlots);
+
+/// How a scatter makes an element of its result, one update at a time.
+struct Accumulation {
+  /// The type of the running value.
+  Type type;
+  /// Its value after the first update, at `point`, of an element of `data`.
+  function_ref<Value(ValueRange position, ValueRange point)> start;
+  function_ref<Value(Value sum, ValueRange point)> step;
+  function_ref<Value(Value sum, Val numUpdates)> finish;
+};
+
+/// Whether `emitFewUpdates` costs less than a pass over the destination. Null
+/// if it does not apply.
+Val emitHasFewUpdates(Walk &walk);
+
+/// The result of the scatter, with time and scratch that follow its updates.
+Value emitFewUpdates(Walk &walk, const Accumulation &accumulation);
 
 /// Raises an error if a promise of the scatter that `walk` belongs to is false.
 void requirePromises(Walk &walk);

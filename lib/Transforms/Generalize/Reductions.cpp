@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "scatter/Conversion/Common/Check.h"
 #include "scatter/Conversion/Common/Combine.h"
@@ -55,7 +56,7 @@ public:
       sumType = e.getF32Type();
   }
 
-  SmallVector<Value> run();
+  SmallVector<Value> run(bool mayUseSlots);
 
 private:
   Val readUpdate(ValueRange point) {
@@ -67,6 +68,8 @@ private:
   Value emitComplexProductWithoutSelf();
   Value divideByCount(Value sum, Val count);
   Value emitArg(Value result);
+  Value emitResult();
+  Value emitResultBySlots();
 
   Walk &walk;
   Emitter &e;
@@ -204,11 +207,9 @@ Value ScatterComposer::emitArg(Value result) {
   return walk.scatter(Reduction::Min, start, numberIfWinner).getResult(0);
 }
 
-SmallVector<Value> ScatterComposer::run() {
-  if (combiner == Reduction::Div && type.isIntOrIndex())
-    requireNonzeroDivisors();
+Value ScatterComposer::emitResult() {
   if (!includeSelf && combiner == Reduction::Mul && isa<ComplexType>(type))
-    return {emitComplexProductWithoutSelf()};
+    return emitComplexProductWithoutSelf();
 
   // Where only "any update at all" matters, a bool is an eighth of a count.
   Value counts;
@@ -229,11 +230,46 @@ SmallVector<Value> ScatterComposer::run() {
     };
     result = e.map(sumType == type ? result : data, finish).getResult(0);
   }
+  return result;
+}
+
+Value ScatterComposer::emitResultBySlots() {
+  auto widen = [&](Value value) { return convertFloat(e, value, sumType); };
+  auto step = [&](Value sum, ValueRange point) {
+    return emitCombine(e, combiner, isUnsigned, sum, widen(readUpdate(point)));
+  };
+  auto start = [&](ValueRange position, ValueRange point) {
+    return includeSelf ? step(widen(e.read(data, position)), point)
+                       : widen(readUpdate(point));
+  };
+  auto finish = [&](Value sum, Val count) {
+    if (isMean)
+      sum = divideByCount(sum, count + int64_t{includeSelf});
+    return convertFloat(e, sum, type);
+  };
+  return emitFewUpdates(walk, {sumType, start, step, finish});
+}
+
+SmallVector<Value> ScatterComposer::run(bool mayUseSlots) {
+  if (combiner == Reduction::Div && type.isIntOrIndex())
+    requireNonzeroDivisors();
+  bool needsScratch = isMean || !includeSelf || sumType != type;
+  Value usesSlots, result;
+  if (needsScratch && mayUseSlots)
+    usesSlots = emitHasFewUpdates(walk);
+  if (!usesSlots || matchPattern(usesSlots, m_Zero()))
+    result = emitResult();
+  else if (matchPattern(usesSlots, m_One()))
+    result = emitResultBySlots();
+  else
+    result = e.choose(
+        usesSlots, [&] { return emitResultBySlots(); },
+        [&] { return emitResult(); });
   if (op.getArg())
     return {result, emitArg(result)};
   return {result};
 }
 
-SmallVector<Value> scatter::emitScatter(Walk &walk) {
-  return ScatterComposer(walk).run();
+SmallVector<Value> scatter::emitScatter(Walk &walk, bool mayUseSlots) {
+  return ScatterComposer(walk).run(mayUseSlots);
 }

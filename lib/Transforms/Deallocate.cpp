@@ -1,0 +1,221 @@
+//===- Deallocate.cpp - Free each buffer once, and early ------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "scatter/Transforms/Passes.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+
+namespace mlir::scatter {
+#define GEN_PASS_DEF_DEALLOCATEPASS
+#include "scatter/Transforms/Passes.h.inc"
+} // namespace mlir::scatter
+
+using namespace mlir;
+using namespace mlir::scatter;
+
+/// Upstream's deallocation leaves alone an op with this attribute. Users give
+/// it as a unit, and this pass, while it runs, as a bool.
+constexpr StringLiteral kManual =
+    bufferization::BufferizationDialect::kManualDeallocation;
+
+static void markManual(Operation *op) {
+  if (!op->hasAttr(kManual))
+    op->setAttr(kManual, BoolAttr::get(op->getContext(), true));
+}
+
+template <typename OpTy>
+static SmallVector<OpTy> getUnmarked(Operation *root) {
+  SmallVector<OpTy> ops;
+  root->walk([&](OpTy op) {
+    if (!op->hasAttr(kManual))
+      ops.push_back(op);
+  });
+  return ops;
+}
+
+static bool isReturned(Value buffer) {
+  return llvm::any_of(buffer.getUsers(), llvm::IsaPred<func::ReturnOp>);
+}
+
+/// Keeps the program's own `memref.dealloc` ops, and marks what they free.
+/// Upstream decides who owns a buffer that a function returns, so the ops that
+/// may free such a one are erased, for upstream to place again.
+static void adoptDeallocations(ModuleOp module) {
+  auto deallocs = getUnmarked<memref::DeallocOp>(module);
+  if (deallocs.empty())
+    return;
+  BufferViewFlowAnalysis flow(module);
+  llvm::EquivalenceClasses<Operation *> groups;
+  for (memref::DeallocOp dealloc : deallocs) {
+    groups.insert(dealloc);
+    for (Value origin : flow.resolveReverse(dealloc.getMemref()))
+      if (isa_and_present<memref::AllocOp, memref::ReallocOp, CallOpInterface,
+                          bufferization::CloneOp>(origin.getDefiningOp()))
+        groups.unionSets(dealloc, origin.getDefiningOp());
+  }
+
+  auto isLocal = [&](Operation *op) {
+    auto alloc = dyn_cast<memref::AllocOp>(op);
+    return alloc ? llvm::none_of(flow.resolve(alloc), isReturned)
+                 : isa<memref::DeallocOp>(op);
+  };
+  for (const auto *group : groups) {
+    if (!group->isLeader())
+      continue;
+    bool isKept = llvm::all_of(groups.members(*group), isLocal);
+    for (Operation *op : groups.members(*group))
+      if (isKept)
+        markManual(op);
+      else if (isa<memref::DeallocOp>(op))
+        op->erase();
+  }
+}
+
+/// The last op in the block of `alloc` that uses one of `aliases`, apart from
+/// `ignored`. Null if one is used after that block.
+static Operation *findLastUser(memref::AllocOp alloc, ArrayRef<Value> aliases,
+                               Operation *ignored = nullptr) {
+  Operation *last = alloc;
+  for (Value alias : aliases)
+    for (Operation *user : alias.getUsers()) {
+      Operation *ancestor = alloc->getBlock()->findAncestorOpInBlock(*user);
+      if (!ancestor || ancestor->mightHaveTrait<OpTrait::IsTerminator>())
+        return nullptr;
+      if (user != ignored && last->isBeforeInBlock(ancestor))
+        last = ancestor;
+    }
+  return last;
+}
+
+/// `alloc` and its views, unless it is handed on in any other way.
+static FailureOr<SmallVector<Value>> getViews(memref::AllocOp alloc) {
+  SmallVector<Value> views{alloc};
+  for (size_t next = 0; next < views.size(); ++next)
+    for (Operation *user : views[next].getUsers()) {
+      auto buffers = llvm::make_filter_range(user->getResults(), [](Value v) {
+        return isa<BaseMemRefType>(v.getType());
+      });
+      if (isa<ViewLikeOpInterface>(user))
+        llvm::append_range(views, buffers);
+      else if (!buffers.empty() ||
+               isa<RegionBranchOpInterface, UnrealizedConversionCastOp>(user) ||
+               user->mightHaveTrait<OpTrait::IsTerminator>())
+        return failure();
+    }
+  return views;
+}
+
+/// Frees each buffer that stays in its block. Upstream would compare all such
+/// buffers in pairs.
+static void freeLocalBuffers(ModuleOp module) {
+  // An insertion would invalidate the order of a block, so these come last.
+  SmallVector<std::pair<memref::AllocOp, Operation *>> ends;
+  for (memref::AllocOp alloc : getUnmarked<memref::AllocOp>(module))
+    if (FailureOr<SmallVector<Value>> views = getViews(alloc); succeeded(views))
+      if (Operation *last = findLastUser(alloc, *views))
+        ends.emplace_back(alloc, last);
+  OpBuilder builder(module.getContext());
+  for (auto [alloc, last] : ends) {
+    builder.setInsertionPointAfter(last);
+    markManual(memref::DeallocOp::create(builder, alloc.getLoc(), alloc));
+    markManual(alloc);
+  }
+}
+
+static bool hasUnownedBuffers(ModuleOp module) {
+  auto isUnowned = [](Operation *op) {
+    if (auto function = dyn_cast<FunctionOpInterface>(op))
+      return llvm::any_of(function.getResultTypes(),
+                          llvm::IsaPred<BaseMemRefType>);
+    return isa<memref::AllocOp, bufferization::CloneOp>(op) &&
+           !op->hasAttr(kManual);
+  };
+  return module
+      .walk([&](Operation *op) {
+        return isUnowned(op) ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+/// Moves what upstream frees at the end of a block up to its last use. Its own
+/// pass for that would move the program's ops too.
+static void freeEarly(func::FuncOp function) {
+  auto deallocs = getUnmarked<memref::DeallocOp>(function);
+  if (deallocs.empty())
+    return;
+  BufferViewFlowAnalysis flow(function);
+  SmallVector<std::pair<Operation *, Operation *>> moves;
+  for (memref::DeallocOp dealloc : deallocs) {
+    auto alloc = dealloc.getMemref().getDefiningOp<memref::AllocOp>();
+    if (!alloc || alloc->getBlock() != dealloc->getBlock())
+      continue;
+    auto aliases = llvm::filter_to_vector(flow.resolve(alloc), [&](Value v) {
+      return function->isAncestor(v.getParentBlock()->getParentOp());
+    });
+    Operation *last = findLastUser(alloc, aliases, dealloc);
+    if (last && last->isBeforeInBlock(dealloc))
+      moves.emplace_back(dealloc, last);
+  }
+  for (auto [dealloc, last] : moves)
+    dealloc->moveAfter(last);
+}
+
+namespace {
+struct DeallocatePass : scatter::impl::DeallocatePassBase<DeallocatePass> {
+  static OpPassManager getExpansion() {
+    OpPassManager pm(ModuleOp::getOperationName());
+    pm.addPass(memref::createExpandReallocPass({/*emitDeallocs=*/false}));
+    return pm;
+  }
+
+  static OpPassManager getOwnershipPipeline() {
+    using namespace bufferization;
+    OpPassManager pm(ModuleOp::getOperationName());
+    // Otherwise a private function that returns a view would return a copy.
+    pm.addPass(createOwnershipBasedBufferDeallocationPass(
+        {/*privateFuncDynamicOwnership=*/true}));
+    pm.addPass(createCanonicalizerPass());
+    pm.addPass(createBufferDeallocationSimplificationPass());
+    pm.addPass(createLowerDeallocationsPass());
+    pm.addPass(createCSEPass());
+    pm.addPass(createCanonicalizerPass());
+    pm.addPass(createConvertBufferizationToMemRefPass());
+    return pm;
+  }
+
+  void getDependentDialects(DialectRegistry &registry) const final {
+    getExpansion().getDependentDialects(registry);
+    getOwnershipPipeline().getDependentDialects(registry);
+  }
+
+  LogicalResult run(OpPassManager pipeline) {
+    return runPipeline(pipeline, getOperation());
+  }
+
+  void runOnOperation() final {
+    ModuleOp module = getOperation();
+    adoptDeallocations(module);
+    if (!getUnmarked<memref::ReallocOp>(module).empty() &&
+        failed(run(getExpansion())))
+      return signalPassFailure();
+    freeLocalBuffers(module);
+    if (hasUnownedBuffers(module)) {
+      if (failed(run(getOwnershipPipeline())))
+        return signalPassFailure();
+      module.walk(freeEarly);
+    }
+    module.walk([](Operation *op) {
+      if (op->hasAttrOfType<BoolAttr>(kManual))
+        op->removeAttr(kManual);
+    });
+  }
+};
+} // namespace
