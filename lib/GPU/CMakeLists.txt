@@ -11,4 +11,4 @@ add_scatter_library(ScatterGPU
   SimulatedKernel.cpp
   Simulator.cpp
 
-  LINK ScatterPipelines ScatterRuntime)
+  LINK ScatterJIT)

@@ -9,6 +9,7 @@
 #include "mlir/Transforms/Passes.h"
 #include "scatter/Conversion/ScatterToGPU/Passes.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
+#include "scatter/JIT/Isolation.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -86,7 +87,7 @@ static LogicalResult lowerAheadOfTime(ModuleOp module, GpuVendor vendor,
   host.addPass(createCanonicalizerPass());
   host.addPass(createCSEPass());
   buildDevicePipeline(pm, vendor, arch);
-  return pm.run(module);
+  return success(succeeded(pm.run(module)) && checkpoint());
 }
 
 static FailureOr<GpuBinary>

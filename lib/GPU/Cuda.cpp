@@ -8,8 +8,10 @@
 #include "llvm/Support/DynamicLibrary.h"
 #include "llvm/Support/Process.h"
 
+#include <atomic>
 #include <map>
 #include <mutex>
+#include <unistd.h>
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -127,6 +129,11 @@ static Error initialize(CudaContext &context, int ordinal) {
 
 Expected<std::unique_ptr<CudaStream>> CudaStream::open(int ordinal,
                                                        uintptr_t stream) {
+  // A child would also find the locks of its parent's other threads held.
+  static std::atomic<pid_t> user = 0;
+  if (pid_t first = 0; !user.compare_exchange_strong(first, getpid()) && first != getpid())
+    return createStringError("CUDA cannot be used in a child that was forked "
+                             "after its parent used it; spawn the child");
   // Contexts are never destroyed: results may be freed while Python exits.
   static std::mutex mutex;
   static auto *contexts = new std::map<int, CudaContext *>;

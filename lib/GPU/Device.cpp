@@ -18,10 +18,15 @@ DeviceScope::DeviceScope(Device &device) : device(device), outer(currentScope) {
 DeviceScope::~DeviceScope() { currentScope = outer; }
 
 bool DeviceScope::run(function_ref<llvm::Error(Device &)> work) {
-  llvm::Error error = work(device);
-  if (!error)
-    return true;
-  failure = llvm::toString(std::move(error));
+  // An exception cannot pass through compiled code.
+  try {
+    llvm::Error error = work(device);
+    if (!error)
+      return true;
+    failure = llvm::toString(std::move(error));
+  } catch (const std::bad_alloc &) {
+    failure = "out of memory";
+  }
   return false;
 }
 

@@ -19,10 +19,13 @@
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/TargetSelect.h"
+
+#include <mutex>
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -30,6 +33,7 @@ using namespace mlir::scatter;
 constexpr int kOptLevel = 3;
 constexpr StringLiteral kNvidiaTriple = "nvptx64-nvidia-cuda";
 constexpr StringLiteral kAmdTriple = "amdgcn-amd-amdhsa";
+constexpr StringLiteral kLibdevice = "/nvvm/libdevice/libdevice.10.bc";
 
 void scatter::registerDeviceTranslations(DialectRegistry &registry) {
   registerBuiltinDialectTranslation(registry);
@@ -49,8 +53,11 @@ bool scatter::isKnownArch(GpuVendor vendor, StringRef arch) {
           : !digits.consume_front("sm_") ||
                 digits.consumeInteger(10, version) || version < 80)
     return false;
-  llvm::InitializeAllTargetInfos();
-  llvm::InitializeAllTargetMCs();
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeAllTargetInfos();
+    llvm::InitializeAllTargetMCs();
+  });
   llvm::Triple triple(vendor == GpuVendor::Amd ? kAmdTriple : kNvidiaTriple);
   std::string error;
   const llvm::Target *target =
@@ -73,6 +80,12 @@ std::string scatter::findCudaToolkit() {
       found && !sys::fs::real_path(*found, ptxas))
     return sys::path::parent_path(sys::path::parent_path(ptxas)).str();
   return hasPtxas("/usr/local/cuda") ? "/usr/local/cuda" : "";
+}
+
+std::string scatter::readLibdevice() {
+  std::string toolkit = findCudaToolkit();
+  auto file = llvm::MemoryBuffer::getFile(toolkit + kLibdevice);
+  return !toolkit.empty() && file ? (*file)->getBuffer().str() : "";
 }
 
 /// The first function that the kernels need from the vendor's math library.
@@ -102,6 +115,11 @@ FailureOr<std::string> scatter::serializeKernels(gpu::GPUModuleOp kernels,
                << " needs the CUDA toolkit, which was not found; install it, "
                   "or set CUDA_HOME to its folder";
     }
+    // Upstream would go on, and leave the function undefined.
+    if (!libraryCall.empty() && readLibdevice().empty())
+      return emitError(kernels.getLoc())
+             << libraryCall << " needs " << toolkit << kLibdevice
+             << ", which cannot be read";
   }
 
   gpu::TargetOptions options(toolkit, {}, {}, {},

@@ -3,10 +3,12 @@
 
 #include "SimulatedKernel.h"
 
+#include "scatter/JIT/Isolation.h"
+#include "scatter/JIT/Kernel.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/Bitcode/BitcodeReader.h"
-#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
+#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/SHA256.h"
@@ -17,6 +19,8 @@
 
 using namespace llvm;
 using namespace mlir::scatter;
+
+constexpr StringLiteral kStep = "step";
 
 /// Reads one kernel of `bitcode`, and none of the others.
 static Expected<std::unique_ptr<Module>>
@@ -82,87 +86,100 @@ static void internalize(Module &module, Function &step) {
 }
 
 namespace {
-/// Many modules hold the same kernels (fills, copies, the sort), so each is
-/// compiled once, under a name made from its contents.
-class KernelCache {
-public:
-  Expected<const SimulatedKernel *> get(const KernelImage &image,
-                                        StringRef name);
-
-private:
-  Error createJit();
-  Expected<SimulatedKernel> compile(StringRef bitcode, StringRef name);
-
-  std::mutex mutex;
-  std::unique_ptr<orc::LLJIT> jit;
-  std::map<std::pair<uint64_t, std::string>, SimulatedKernel> kernels;
-  StringSet<> symbols;
+struct Compiled {
+  SimulatedKernel info;
+  /// Lives as long as the process.
+  StringRef object;
 };
 } // namespace
 
-Error KernelCache::createJit() {
-  InitializeNativeTarget();
-  InitializeNativeTargetAsmPrinter();
-  auto machine = orc::JITTargetMachineBuilder::detectHost();
-  if (!machine)
-    return machine.takeError();
+static Expected<std::unique_ptr<TargetMachine>> createMachine() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    InitializeNativeTarget();
+    InitializeNativeTargetAsmPrinter();
+  });
+  auto builder = orc::JITTargetMachineBuilder::detectHost();
+  if (!builder)
+    return builder.takeError();
   // Scheduling and checking take the time, whatever the code is like.
-  machine->setCodeGenOptLevel(CodeGenOptLevel::None);
-  return orc::LLJITBuilder()
-      .setJITTargetMachineBuilder(std::move(*machine))
-      .create()
-      .moveInto(jit);
+  return builder->setCodeGenOptLevel(CodeGenOptLevel::None)
+      .setRelocationModel(Reloc::PIC_)
+      .setCodeModel(CodeModel::Small)
+      .createTargetMachine();
 }
 
-Expected<SimulatedKernel> KernelCache::compile(StringRef bitcode,
-                                               StringRef name) {
-  auto context = std::make_unique<LLVMContext>();
+/// Many modules hold the same kernels (fills, copies, the sort), so each is
+/// compiled once.
+static Expected<StringRef> getObject(Module &module, TargetMachine &machine) {
+  static std::mutex mutex;
+  static auto &objects =
+      *new std::map<std::array<uint8_t, 32>, std::unique_ptr<MemoryBuffer>>;
+  std::string text;
+  raw_string_ostream(text) << module;
+  auto key = SHA256::hash(arrayRefFromStringRef(text));
+  if (std::scoped_lock lock(mutex); objects.count(key))
+    return objects[key]->getBuffer();
+  auto object = orc::SimpleCompiler(machine)(module);
+  if (!object)
+    return object.takeError();
+  std::scoped_lock lock(mutex);
+  return objects.try_emplace(key, std::move(*object)).first->second->getBuffer();
+}
+
+static Expected<Compiled> compileKernel(StringRef bitcode, StringRef name) {
+  LLVMContext context;
   std::unique_ptr<Module> module;
-  if (Error error = readKernel(bitcode, name, *context).moveInto(module))
+  std::unique_ptr<TargetMachine> machine;
+  if (Error error = createMachine().moveInto(machine))
     return std::move(error);
-  module->setDataLayout(jit->getDataLayout());
-  module->setTargetTriple(jit->getTargetTriple());
+  if (Error error = readKernel(bitcode, name, context).moveInto(module))
+    return std::move(error);
+  module->setDataLayout(machine->createDataLayout());
+  module->setTargetTriple(machine->getTargetTriple());
 
   Function &kernel = *module->getFunction(name);
-  SimulatedKernel info;
-  info.buffers = getBuffers(kernel);
+  Compiled compiled;
+  compiled.info.buffers = getBuffers(kernel);
   if (Error error = simplify(kernel))
     return std::move(error);
   Function *step = nullptr;
-  if (Error error = makeResumable(kernel, info).moveInto(step))
+  if (Error error = makeResumable(kernel, compiled.info).moveInto(step))
     return std::move(error);
   internalize(*module, *step);
-
-  std::string text;
-  raw_string_ostream(text) << *module;
-  std::string symbol =
-      "step" + toHex(SHA256::hash(arrayRefFromStringRef(text)));
-  step->setName(symbol);
-  if (symbols.insert(symbol).second)
-    if (Error error = jit->addIRModule({std::move(module), std::move(context)}))
-      return std::move(error);
-  Expected<orc::ExecutorAddr> address = jit->lookup(symbol);
-  if (!address)
-    return address.takeError();
-  info.step = address->toPtr<decltype(info.step)>();
-  return info;
-}
-
-Expected<const SimulatedKernel *> KernelCache::get(const KernelImage &image,
-                                                   StringRef name) {
-  std::scoped_lock lock(mutex);
-  if (!jit)
-    if (Error error = createJit())
-      return std::move(error);
-  SimulatedKernel &kernel = kernels[{image.hash, name.str()}];
-  if (!kernel.step)
-    if (Error error = compile(image.bytes, name).moveInto(kernel))
-      return std::move(error);
-  return &kernel;
+  step->setName(kStep);
+  if (Error error = getObject(*module, *machine).moveInto(compiled.object))
+    return std::move(error);
+  return compiled;
 }
 
 Expected<const SimulatedKernel *>
 mlir::scatter::getSimulatedKernel(const KernelImage &image, StringRef name) {
-  static auto *cache = new KernelCache;
-  return cache->get(image, name);
+  auto lock = lockLLVM();
+  static auto &kernels =
+      *new std::map<std::pair<uint64_t, std::string>, SimulatedKernel>;
+  static auto &linked = *new std::map<const char *, std::unique_ptr<Kernel>>;
+  SimulatedKernel &kernel = kernels[{image.hash, name.str()}];
+  if (kernel.step)
+    return &kernel;
+
+  lock.unlock();
+  auto compiled =
+      isolate<Compiled>([bitcode = image.bytes.str(), name = name.str()] {
+        return compileKernel(bitcode, name);
+      });
+  if (!compiled)
+    return compiled.takeError();
+  lock.lock();
+  std::unique_ptr<Kernel> &code = linked[compiled->object.data()];
+  CompileOptions options;
+  options.symbol = kStep;
+  if (!code)
+    if (Error error =
+            Kernel::load({{}, compiled->object.str()}, options).moveInto(code))
+      return std::move(error);
+  compiled->info.step = bit_cast<decltype(kernel.step)>(code->getEntry());
+  if (!kernel.step)
+    kernel = compiled->info;
+  return &kernel;
 }

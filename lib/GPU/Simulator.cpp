@@ -21,6 +21,8 @@ using llvm::Error;
 /// Fills memory that nothing has written: a NaN, or a huge index.
 constexpr int kPoison = 0xff;
 constexpr uint64_t kMaxThreadsPerBlock = 1024;
+/// Short enough to need no memory itself.
+constexpr const char *kOutOfMemory = "out of memory";
 
 namespace {
 struct alignas(kSimulatedAlignment) Chunk {
@@ -153,8 +155,14 @@ void *ThreadBlock::access(SimulatedThread *state, void *address, uint32_t bytes,
   }
   if (block.grid.races) {
     RaceDetector &races = isShared ? block.sharedRaces : *block.grid.races;
-    if (std::optional<AccessKind> other = races.record(
-            at, bytes, what, {block.number, thread.number, block.epoch}))
+    std::optional<AccessKind> other;
+    try {
+      other = races.record(at, bytes, what,
+                           {block.number, thread.number, block.epoch});
+    } catch (const std::bad_alloc &) {
+      block.grid.fail(kOutOfMemory);
+    }
+    if (other)
       block.fail(thread, "makes " + describe(what) + " that races with " +
                              describe(*other) + " in " +
                              (isShared ? "shared" : "global") + " memory");
@@ -229,8 +237,12 @@ Error Simulator::launch(const KernelLaunch &launch) {
 
   scatter_task runBlock = [](void *context, int64_t index) {
     Grid &grid = *static_cast<Grid *>(context);
-    if (!grid.failed)
-      ThreadBlock(grid, grid.blockOrder[index]).run();
+    try {
+      if (!grid.failed)
+        ThreadBlock(grid, grid.blockOrder[index]).run();
+    } catch (const std::bad_alloc &) {
+      grid.fail(kOutOfMemory);
+    }
   };
   if (options.detectRaces) {
     grid.races.emplace();

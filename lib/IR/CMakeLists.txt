@@ -6,6 +6,7 @@ add_scatter_library(ScatterIR
   CheckOps.cpp
   Checks.cpp
   ConstantFolding.cpp
+  DiagnosticKind.cpp
   ElementTypes.cpp
   KernelOps.cpp
   NamedOps.cpp

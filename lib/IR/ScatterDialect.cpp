@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/Transforms/InliningUtils.h"
+#include "scatter/IR/DiagnosticKind.h"
 #include "scatter/IR/ElementTypes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -94,7 +95,7 @@ LogicalResult scatter::verifyReductionType(Operation *op, Reduction reduction,
   using R = Reduction;
   if (reduction != R::None && isNarrowType(elementType))
     return op->emitOpError()
-           << "reduction '" << stringifyReduction(reduction)
+           << DiagnosticKind::Type << "reduction '" << stringifyReduction(reduction)
            << "' is not defined for element type " << elementType
            << ", which can only be overwritten and gathered";
   bool undefined =
@@ -105,7 +106,7 @@ LogicalResult scatter::verifyReductionType(Operation *op, Reduction reduction,
                                    reduction);
   if (undefined)
     return op->emitOpError()
-           << "reduction '" << stringifyReduction(reduction)
+           << DiagnosticKind::Type << "reduction '" << stringifyReduction(reduction)
            << "' is not defined for element type " << elementType;
   return success();
 }

@@ -3,9 +3,13 @@ add_scatter_library(ScatterJIT
   Compiler.cpp
   DiskCache.cpp
   EntryFunction.cpp
+  Isolation.cpp
   Kernel.cpp
+  Nesting.cpp
+  Polls.cpp
   Session.cpp
   Signature.cpp
   Targets.cpp
+  Wrapper.cpp
 
   LINK ScatterPipelines ScatterRuntime ${CMAKE_DL_LIBS})

@@ -3,14 +3,15 @@
 
 #include "Codegen.h"
 
+#include "Wrapper.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "scatter/JIT/Isolation.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
-#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
-#include "llvm/IR/Verifier.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -86,58 +87,6 @@ unsigned scatter::getVectorBits(const llvm::TargetMachine &machine) {
   return info->checkFeatures("+avx2") ? 256 : 128;
 }
 
-static size_t countWords(ArrayRef<ValueType> types) {
-  size_t words = 0;
-  for (const ValueType &type : types)
-    words += type.getNumWords();
-  return words;
-}
-
-/// Fails if the passes have changed the function's type.
-static LogicalResult buildEntry(llvm::Function &callee,
-                                const Signature &signature, StringRef symbol) {
-  llvm::Module &module = *callee.getParent();
-  llvm::IRBuilder<> b(module.getContext());
-  auto *entry = llvm::Function::Create(
-      llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy(), b.getPtrTy()},
-                              /*isVarArg=*/false),
-      llvm::GlobalValue::ExternalLinkage, symbol, module);
-  b.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", entry));
-
-  size_t word = 0;
-  auto takeWords = [&](llvm::Value *base, llvm::Type *type) {
-    llvm::Value *address = b.CreateConstGEP1_64(b.getInt64Ty(), base, word);
-    word += llvm::divideCeil(module.getDataLayout().getTypeAllocSize(type), 8);
-    return address;
-  };
-  auto getStored = [&](llvm::Type *type) {
-    bool isNarrow = type->isIntegerTy() && type->getIntegerBitWidth() < 8;
-    return isNarrow ? b.getInt8Ty() : type;
-  };
-  SmallVector<llvm::Value *> operands;
-  for (llvm::Type *type : callee.getFunctionType()->params()) {
-    llvm::Value *value =
-        b.CreateLoad(getStored(type), takeWords(entry->getArg(0), type));
-    operands.push_back(type->isIntegerTy(1) ? b.CreateIsNotNull(value)
-                                            : b.CreateTrunc(value, type));
-  }
-  if (word != countWords(signature.arguments))
-    return failure();
-  llvm::Value *returned = b.CreateCall(&callee, operands);
-
-  word = 0;
-  unsigned numResults = signature.results.size();
-  for (unsigned i = 0; i < numResults; ++i) {
-    llvm::Value *result =
-        numResults == 1 ? returned : b.CreateExtractValue(returned, i);
-    result = b.CreateZExt(result, getStored(result->getType()));
-    b.CreateStore(result, takeWords(entry->getArg(1), result->getType()));
-  }
-  b.CreateRetVoid();
-  return success(word == countWords(signature.results) &&
-                 entry->getName() == symbol);
-}
-
 /// A user's function may be called `memcpy`, which LLVM itself calls.
 static void hideDefinitions(llvm::Module &module) {
   for (llvm::GlobalValue &value : module.global_values()) {
@@ -149,11 +98,14 @@ static void hideDefinitions(llvm::Module &module) {
 }
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::PassInstrumentationCallbacks callbacks;
+  callbacks.registerShouldRunOptionalPassCallback(
+      [](StringRef, const llvm::Any &) { return checkpoint(); });
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraph;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine);
+  llvm::PassBuilder builder(&machine, {}, std::nullopt, &callbacks);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraph);
   builder.registerFunctionAnalyses(functions);
@@ -163,6 +115,14 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::cantFail(builder.parsePassPipeline(passes, kCleanupPipeline));
   passes.run(module, modules);
 }
+
+namespace {
+/// Skips the code generator's optional passes once its result is not wanted.
+struct Checkpoints : llvm::OptPassGate {
+  bool isEnabled() const override { return !checkpoint(); }
+  bool shouldRunPass(StringRef, StringRef) const override { return false; }
+};
+} // namespace
 
 /// LLVM's own handler would exit the process on an error.
 static void recordError(const llvm::DiagnosticInfo *info, void *errors) {
@@ -178,7 +138,9 @@ FailureOr<std::string> scatter::emitCode(ModuleOp source,
                                          llvm::TargetMachine &machine,
                                          const CompileOptions &options) {
   std::string errors;
+  Checkpoints checkpoints;
   llvm::LLVMContext context;
+  context.setOptPassGate(checkpoints);
   context.setDiagnosticHandlerCallBack(recordError, &errors);
   std::unique_ptr<llvm::Module> module =
       translateModuleToLLVMIR(source, context);
@@ -190,7 +152,7 @@ FailureOr<std::string> scatter::emitCode(ModuleOp source,
 
   llvm::Function *callee = module->getFunction(signature.name);
   hideDefinitions(*module);
-  if (!callee || failed(buildEntry(*callee, signature, options.symbol)))
+  if (!callee || failed(buildWrapper(*callee, signature, options.symbol)))
     return source.emitError() << "cannot export '" << signature.name << "' as '"
                               << options.symbol << "'";
   for (llvm::Function &function : *module) {
@@ -201,6 +163,9 @@ FailureOr<std::string> scatter::emitCode(ModuleOp source,
     function.addFnAttr("target-features", machine.getTargetFeatureString());
   }
   optimize(*module, machine);
+  if (!checkpoint())
+    return failure();
+  allocateResultsOnHost(*callee, signature);
 
   SmallString<0> code;
   llvm::raw_svector_ostream stream(code);

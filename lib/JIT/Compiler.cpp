@@ -5,6 +5,7 @@
 
 #include "Codegen.h"
 #include "EntryFunction.h"
+#include "Polls.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassRegistry.h"
@@ -31,7 +32,7 @@ static LogicalResult checkLowered(ModuleOp module) {
       auto value = dyn_cast_or_null<SplatElementsAttr>(global.getValueOrNull());
       if (value && value.getNumElements() > kMaxSplatElements)
         return WalkResult(emitError(op->getLoc())
-                          << "cannot allocate a constant of "
+                          << DiagnosticKind::Memory << "cannot allocate a constant of "
                           << value.getNumElements() << " elements");
     }
     if (isa<ModuleOp, UnrealizedConversionCastOp>(op) ||
@@ -43,7 +44,7 @@ static LogicalResult checkLowered(ModuleOp module) {
   return failure(result.wasInterrupted());
 }
 
-static LogicalResult lower(ModuleOp module, const CompileOptions &options,
+static LogicalResult lower(ModuleOp module, StringRef entry, const CompileOptions &options,
                            const llvm::TargetMachine &machine) {
   const Target *target = lookupTarget(options.target);
   if (!target)
@@ -59,15 +60,17 @@ static LogicalResult lower(ModuleOp module, const CompileOptions &options,
   pipelineOptions.statusErrors = true;
   pipelineOptions.wholeModule = true;
 
+  if (auto function = module.lookupSymbol<func::FuncOp>(entry))
+    insertPolls(function, target->isDevice);
   auto pm = PassManager::on<ModuleOp>(module.getContext());
   pm.enableVerifier(options.verifyEach);
   pm.addPass(createSymbolDCEPass());
   target->buildPipeline(pm, pipelineOptions);
-  return success(succeeded(pm.run(module)) && succeeded(checkLowered(module)) &&
+  return success(succeeded(pm.run(module)) && checkpoint() && succeeded(checkLowered(module)) &&
                  succeeded(verify(module)));
 }
 
-llvm::Expected<Artifact> scatter::compile(StringRef text,
+static llvm::Expected<Artifact> compileHere(StringRef text,
                                           const CompileOptions &options) {
   Artifact artifact;
   std::vector<Remark> remarks;
@@ -76,7 +79,7 @@ llvm::Expected<Artifact> scatter::compile(StringRef text,
     if (!machine)
       return failure();
     FailureOr<Signature> signature = prepareEntry(module, options);
-    if (failed(signature) || failed(lower(module, options, *machine)))
+    if (failed(signature) || failed(lower(module, signature->name, options, *machine)))
       return failure();
     FailureOr<std::string> code =
         emitCode(module, *signature, *machine, options);
@@ -91,7 +94,13 @@ llvm::Expected<Artifact> scatter::compile(StringRef text,
   return artifact;
 }
 
-llvm::Expected<PassResult> scatter::runPasses(StringRef text,
+llvm::Expected<Artifact> scatter::compile(StringRef text,
+                                          const CompileOptions &options) {
+  return isolate<Artifact>(
+      [text = text.str(), options] { return compileHere(text, options); });
+}
+
+static llvm::Expected<PassResult> runPassesHere(StringRef text,
                                               StringRef pipeline,
                                               const RunPassesOptions &options) {
   pipeline = pipeline.trim();
@@ -106,7 +115,7 @@ llvm::Expected<PassResult> scatter::runPasses(StringRef text,
     llvm::raw_string_ostream problemStream(problem);
     if (failed(parsePassPipeline(pipeline, pm, problemStream)))
       return emitUsageError(module) << StringRef(problem).trim();
-    if (failed(pm.run(module)))
+    if (failed(pm.run(module)) || !checkpoint())
       return failure();
     llvm::raw_string_ostream stream(result.text);
     module.print(stream, OpPrintingFlags()
@@ -118,4 +127,13 @@ llvm::Expected<PassResult> scatter::runPasses(StringRef text,
           withModule(text, options.allowUnregistered, result.remarks, work))
     return error;
   return result;
+}
+
+llvm::Expected<PassResult> scatter::runPasses(StringRef text,
+                                              StringRef pipeline,
+                                              const RunPassesOptions &options) {
+  return isolate<PassResult>(
+      [text = text.str(), pipeline = pipeline.str(), options] {
+        return runPassesHere(text, pipeline, options);
+      });
 }

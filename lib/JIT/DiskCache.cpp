@@ -6,6 +6,7 @@
 #include "DiskCache.h"
 
 #include "Codegen.h"
+#include "scatter/JIT/Targets.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/FileSystem.h"
@@ -14,6 +15,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <mutex>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -62,11 +64,14 @@ CacheEntry::CacheEntry(StringRef directory, StringRef text,
     : directory(directory) {
   if (directory.empty() || kOwnBuild.empty())
     return;
-  std::string layouts;
+  const Target *target = lookupTarget(options.target);
+  std::string layouts, environment;
+  if (target && target->describeEnvironment)
+    environment = target->describeEnvironment();
   llvm::raw_string_ostream(layouts) << llvm::json::Value(options.layouts);
   path =
       (directory + "/" + kPrefix +
-       digest({kOwnBuild, describeMachine(), text, options.target,
+       digest({kOwnBuild, describeMachine(), environment, text, options.target,
                options.entry, options.pipelineOptions, layouts, options.triple,
                options.cpu, options.symbol, options.emitLLVM ? "llvm" : "",
                options.verifyEach ? "verified" : ""}))
@@ -126,6 +131,8 @@ static void prune(StringRef directory, uint64_t maxBytes) {
 /// room, and the next is due when this process has used that.
 static void countWrite(StringRef directory, uint64_t bytes, uint64_t maxBytes) {
   static auto &written = *new llvm::StringMap<uint64_t>;
+  static std::mutex mutex;
+  std::scoped_lock lock(mutex);
   uint64_t room = maxBytes / 16;
   auto [entry, isFirst] = written.try_emplace(directory, 0);
   entry->second += bytes;

@@ -9,10 +9,11 @@
 namespace mlir::scatter {
 
 /// The file for one compilation. Any trouble with the disk is only a miss. Use
-/// it under `lockLLVM`.
+/// it in isolated work, which `fork` waits for.
 class CacheEntry {
 public:
-  /// The file's name covers the text, the options, this build and this CPU.
+  /// The file's name covers the text, the options, this build, this CPU and
+  /// the target's environment.
   CacheEntry(llvm::StringRef directory, llvm::StringRef text,
              const CompileOptions &options);
 

@@ -6,8 +6,9 @@
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Interfaces/ViewLikeInterface.h"
+#include "scatter/IR/ScatterDialect.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -71,21 +72,65 @@ static std::optional<ValueType> getValueType(Type type) {
   return result;
 }
 
-/// Follows views of `buffer`, and assumes the worst of an op it cannot read.
-static bool mayBeWritten(Value buffer) {
-  return llvm::any_of(buffer.getUsers(), [&](Operation *user) {
-    if (auto toTensor = dyn_cast<bufferization::ToTensorOp>(user))
-      return toTensor.getWritable();
-    if (isa<func::ReturnOp>(user))
-      return false;
-    auto effects = dyn_cast<MemoryEffectOpInterface>(user);
-    if (!effects || user->hasTrait<OpTrait::IsTerminator>() ||
-        effects.getEffectOnValue<MemoryEffects::Write>(buffer))
-      return true;
-    return llvm::any_of(user->getResults(), [](Value result) {
-      return isa<BaseMemRefType>(result.getType()) && mayBeWritten(result);
-    });
-  });
+/// The uses of `buffer` and of its views.
+static SmallVector<OpOperand *> getUsesOfViews(Value buffer) {
+  SetVector<Value> views;
+  views.insert(buffer);
+  SmallVector<OpOperand *> uses;
+  for (size_t next = 0; next < views.size(); ++next)
+    for (OpOperand &use : views[next].getUses()) {
+      uses.push_back(&use);
+      for (Value result : use.getOwner()->getResults())
+        if (isa<BaseMemRefType>(result.getType()))
+          views.insert(result);
+    }
+  return uses;
+}
+
+/// Assumes the worst of an op that it cannot read, or that lets a buffer go.
+static bool mayWrite(OpOperand *use) {
+  Operation *user = use->getOwner();
+  if (auto toTensor = dyn_cast<bufferization::ToTensorOp>(user))
+    return toTensor.getWritable();
+  if (isa<memref::StoreOp>(user))
+    return true;
+  if (isa<func::ReturnOp>(user))
+    return false;
+  auto effects = dyn_cast<MemoryEffectOpInterface>(user);
+  return !effects || user->hasTrait<OpTrait::IsTerminator>() ||
+         effects.getEffectOnValue<MemoryEffects::Write>(use->get());
+}
+
+/// Says which memref arguments are written, and which are only read before
+/// that. An op of this dialect reads its inputs before it writes.
+static void findAccesses(func::FuncOp entry, MutableArrayRef<ValueType> types) {
+  SmallVector<SmallVector<OpOperand *>> uses(types.size());
+  Block &body = entry.front();
+  Operation *firstWrite = body.getTerminator();
+  for (auto [type, argument, found] :
+       llvm::zip_equal(types, body.getArguments(), uses)) {
+    if (type.kind != ValueType::Kind::MemRef)
+      continue;
+    found = getUsesOfViews(argument);
+    for (OpOperand *use : llvm::make_filter_range(found, mayWrite)) {
+      type.written = true;
+      Operation *writer = body.findAncestorOpInBlock(*use->getOwner());
+      if (writer && writer->isBeforeInBlock(firstWrite))
+        firstWrite = writer;
+    }
+  }
+  auto comesFirst = [&](OpOperand *use) {
+    Operation *user = use->getOwner();
+    Operation *reader = body.findAncestorOpInBlock(*user);
+    if (reader == firstWrite)
+      return isa_and_present<ScatterDialect>(firstWrite->getDialect());
+    return isa<memref::DimOp>(user) ||
+           (reader && reader->isBeforeInBlock(firstWrite) &&
+            !isa<bufferization::ToTensorOp,
+                 memref::ExtractAlignedPointerAsIndexOp>(user));
+  };
+  for (auto [type, found] : llvm::zip_equal(types, uses))
+    type.readFirst = !type.written && llvm::all_of(found, comesFirst);
 }
 
 static LogicalResult readTypes(func::FuncOp entry, StringRef role,
@@ -95,7 +140,7 @@ static LogicalResult readTypes(func::FuncOp entry, StringRef role,
     std::optional<ValueType> value = getValueType(type);
     if (!value)
       return entry.emitError()
-             << role << " " << position << " is " << type
+             << DiagnosticKind::Type << role << " " << position << " is " << type
              << ", which has no array type; expected a number, or a ranked "
                 "tensor or strided memref of numbers";
     if (value->shape.size() > kMaxRank)
@@ -146,6 +191,7 @@ FailureOr<Signature> scatter::prepareEntry(ModuleOp module,
                        entry.getResAttrsAttr(), signature.results)))
     return failure();
 
+  findAccesses(entry, signature.arguments);
   module.getContext()->loadDialect<BufferizationDialect>();
   for (auto [position, type] : llvm::enumerate(signature.arguments)) {
     if (type.kind == ValueType::Kind::Tensor) {
@@ -155,7 +201,6 @@ FailureOr<Signature> scatter::prepareEntry(ModuleOp module,
         strides = options.layouts[position];
       prepareTensor(entry, position, strides, type);
     } else if (type.kind == ValueType::Kind::MemRef) {
-      type.written = mayBeWritten(entry.getArgument(position));
       type.noalias = static_cast<bool>(
           entry.getArgAttr(position, LLVM::LLVMDialect::getNoAliasAttrName()));
     }

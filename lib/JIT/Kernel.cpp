@@ -6,6 +6,7 @@
 #include "DiskCache.h"
 #include "scatter/JIT/Session.h"
 #include "scatter/JIT/Targets.h"
+#include "scatter/Runtime/Boundary.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
 #include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
@@ -16,6 +17,8 @@
 using namespace mlir;
 using namespace mlir::scatter;
 namespace orc = llvm::orc;
+
+constexpr size_t kLinkerBytes = size_t{4} << 20;
 
 namespace {
 /// Links objects and nothing else, so a cached kernel needs no code generator.
@@ -54,7 +57,20 @@ static llvm::sys::DynamicLibrary getOwnLibrary() {
   return llvm::sys::DynamicLibrary(handle);
 }
 
-llvm::Error Kernel::load(StringRef object, const CompileOptions &options) {
+Kernel::Kernel(Signature signature) : signature(std::move(signature)) {
+  size_t word = 0;
+  for (const ValueType &type : this->signature.results) {
+    if (type.kind != ValueType::Kind::Scalar)
+      buffers.push_back(static_cast<int32_t>(word));
+    word += type.getNumWords();
+  }
+}
+
+llvm::Error Kernel::link(StringRef object, const CompileOptions &options) {
+  // The linker could not recover from a failed allocation.
+  if (!scatter_rt::canMap(kLinkerBytes + 8 * object.size()))
+    return makeError("cannot allocate memory to link the kernel",
+                     CompileError::Kind::Memory);
   auto lock = lockLLVM();
   Linker &linker = getLinker();
   library =
@@ -91,16 +107,26 @@ Kernel::~Kernel() {
 llvm::Expected<std::unique_ptr<Kernel>>
 Kernel::create(StringRef text, const CompileOptions &options,
                StringRef cacheDirectory, uint64_t cacheBytes) {
-  auto lock = lockLLVM();
-  CacheEntry cached(cacheDirectory, text, options);
-  std::optional<Artifact> artifact = cached.read();
-  if (!artifact) {
-    if (llvm::Error error = compile(text, options).moveInto(artifact))
-      return error;
-    cached.write(*artifact, cacheBytes);
-  }
-  std::unique_ptr<Kernel> kernel(new Kernel(std::move(artifact->signature)));
-  if (llvm::Error error = kernel->load(artifact->code, options))
+  auto artifact = isolate<Artifact>(
+      [text = text.str(), options, directory = cacheDirectory.str(),
+       cacheBytes]() -> llvm::Expected<Artifact> {
+        CacheEntry cached(directory, text, options);
+        if (std::optional<Artifact> found = cached.read())
+          return std::move(*found);
+        llvm::Expected<Artifact> compiled = compile(text, options);
+        if (compiled)
+          cached.write(*compiled, cacheBytes);
+        return compiled;
+      });
+  if (!artifact)
+    return artifact.takeError();
+  return load(std::move(*artifact), options);
+}
+
+llvm::Expected<std::unique_ptr<Kernel>>
+Kernel::load(Artifact artifact, const CompileOptions &options) {
+  std::unique_ptr<Kernel> kernel(new Kernel(std::move(artifact.signature)));
+  if (llvm::Error error = kernel->link(artifact.code, options))
     return error;
   return kernel;
 }

@@ -76,6 +76,7 @@ json::Value scatter::toJSON(const ValueType &type) {
                       {"offset", type.offset},
                       {"written", type.written},
                       {"noalias", type.noalias},
+{"readFirst", type.readFirst},
                       {"name", type.name}};
 }
 
@@ -97,7 +98,7 @@ bool scatter::fromJSON(const json::Value &value, ValueType &type,
          object.map("strides", type.strides) &&
          object.map("offset", type.offset) &&
          object.map("written", type.written) &&
-         object.map("noalias", type.noalias) && object.map("name", type.name);
+         object.map("noalias", type.noalias) && object.mapOptional("readFirst", type.readFirst) && object.map("name", type.name);
 }
 
 bool scatter::fromJSON(const json::Value &value, Signature &signature,

@@ -3,6 +3,7 @@
 
 #include "Restructuring.h"
 #include "mlir/IR/Matchers.h"
+#include "scatter/IR/DiagnosticKind.h"
 #include "scatter/IR/KernelOps.h"
 
 using namespace mlir;
@@ -88,7 +89,7 @@ static LogicalResult diagnoseConstantIndices(IndexedOpInterface op,
       structure.getKeys(), [](const DimAccess &key) { return key.size; }));
   if (ShapedType::isStaticShape(sizes))
     if (std::optional<std::string> error = findIndexError(op, indices, sizes))
-      return op->emitOpError(*error);
+      return op->emitOpError(*error) << DiagnosticKind::Index;
   return success();
 }
 

@@ -8,9 +8,11 @@ endif()
 find_package(Threads REQUIRED)
 
 add_library(ScatterRuntime STATIC
+  Boundary.cpp
   Call.cpp
   CostModel.cpp
   Estimates.cpp
+  Footprint.cpp
   Machine.cpp
   Memory.cpp
   Pages.cpp

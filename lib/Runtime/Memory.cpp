@@ -5,6 +5,7 @@
 #include "Pages.h"
 #include "Processor.h"
 
+#include <alloca.h>
 #include <cinttypes>
 #include <cstdarg>
 #include <cstdio>
@@ -13,14 +14,15 @@
 using namespace mlir::scatter;
 using namespace mlir::scatter::runtime;
 
-constexpr size_t kAlignment = 64;
 /// From here on, `malloc` would return the memory to the system at each free.
 constexpr int64_t kMinMappedBytes = int64_t{128} << 10;
 
 /// Sits just before an array.
 struct alignas(kAlignment) mlir::scatter::runtime::Block {
-  /// With a size of 0, the start came from `malloc`.
   Pages pages;
+  /// Frees the start, unless the pages are the pool's.
+  void (*release)(void *context, void *start);
+  void *context;
   int64_t bytes;
   Call *owner;
   Block *previous;
@@ -37,26 +39,37 @@ static void countAllocation(int64_t bytes) {
     ;
 }
 
-static Block *allocateBlock(int64_t bytes) {
-  Pages pages;
-  size_t total = static_cast<size_t>(bytes) + sizeof(Block);
-  if (bytes >= kMinMappedBytes)
-    pages = acquirePages(total);
-  else // `aligned_alloc` bypasses the thread's cache.
-    pages.start = malloc(total + kAlignment);
+static Block *allocateBlock(int64_t bytes, Call *call) {
+  Block header = {};
+  Pages &pages = header.pages;
+  int64_t padded = 0;
+  if (__builtin_add_overflow(bytes, sizeof(Block) + kAlignment, &padded))
+    return nullptr;
+  if (call && call->host.allocate) {
+    pages.start = askHost(*call, call->host.allocate, padded);
+    header.release = call->host.release;
+    header.context = call->host.context;
+  } else if (bytes >= kMinMappedBytes) {
+    pages = acquirePages(bytes + sizeof(Block));
+  } else {
+    // `aligned_alloc` bypasses the thread's cache.
+    pages.start = malloc(padded);
+    header.release = [](void *, void *start) { free(start); };
+  }
   if (!pages.start)
     return nullptr;
 
   size_t padding = -reinterpret_cast<uintptr_t>(pages.start) % kAlignment;
   auto *block =
       reinterpret_cast<Block *>(static_cast<char *>(pages.start) + padding);
-  *block = {pages, bytes, nullptr, nullptr, nullptr};
+  header.bytes = bytes;
+  *block = header;
   countAllocation(bytes);
   return block;
 }
 
 static void attach(Block *block, Call &call) {
-  Lock lock(call.blocksMutex);
+  Lock lock(call.mutex);
   block->owner = &call;
   block->next = call.blocks;
   if (call.blocks)
@@ -66,55 +79,55 @@ static void attach(Block *block, Call &call) {
 
 static void detach(Block *block) {
   Call &call = *block->owner;
-  Lock lock(call.blocksMutex);
+  Lock lock(call.mutex);
   (block->previous ? block->previous->next : call.blocks) = block->next;
   if (block->next)
     block->next->previous = block->previous;
   block->owner = nullptr;
 }
 
-/// -1 if a size is negative or the product overflows.
-static int64_t countBytes(int64_t elementBytes, int64_t rank, va_list sizes) {
+int64_t runtime::countBytes(int64_t elementBytes, int64_t rank,
+                            const int64_t *shape) {
   int64_t bytes = elementBytes;
   bool overflows = false, empty = false, negative = false;
   for (int64_t i = 0; i < rank; ++i) {
-    int64_t size = va_arg(sizes, int64_t);
-    empty |= size == 0;
-    negative |= size < 0;
-    overflows |= __builtin_mul_overflow(bytes, size, &bytes);
+    empty |= shape[i] == 0;
+    negative |= shape[i] < 0;
+    overflows |= __builtin_mul_overflow(bytes, shape[i], &bytes);
   }
   return negative || (overflows && !empty) ? -1 : bytes;
 }
 
-static void printShape(char *out, size_t room, int64_t rank, va_list sizes) {
-  size_t used = 0;
-  for (int64_t i = 0; i < rank && used < room; ++i)
-    used += snprintf(out + used, room - used, "%s%" PRId64, i ? ", " : "",
-                     va_arg(sizes, int64_t));
-}
-
-void *scatter_rt_alloc(int64_t element_bytes, int64_t rank, ...) {
-  va_list sizes;
-  va_start(sizes, rank);
-  int64_t bytes = countBytes(element_bytes, rank, sizes);
-  va_end(sizes);
-
-  if (Block *block = bytes >= 0 ? allocateBlock(bytes) : nullptr) {
-    if (Call *call = getCurrentCall())
+void *runtime::allocateArray(int64_t elementBytes, int64_t rank,
+                             const int64_t *shape) {
+  Call *call = getCurrentCall();
+  int64_t bytes = countBytes(elementBytes, rank, shape);
+  if (Block *block = bytes >= 0 ? allocateBlock(bytes, call) : nullptr) {
+    if (call)
       attach(block, *call);
     return block + 1;
   }
 
-  char shape[kMessageBytes / 2] = "";
-  va_start(sizes, rank);
-  printShape(shape, sizeof(shape), rank, sizes);
-  va_end(sizes);
+  char sizes[1024] = "";
+  for (size_t i = 0, used = 0; i < size_t(rank) && used < sizeof(sizes); ++i)
+    used += snprintf(sizes + used, sizeof(sizes) - used, "%s%" PRId64,
+                     i ? ", " : "", shape[i]);
   if (bytes < 0)
     scatter_rt_raise(SCATTER_MEMORY_ERROR,
-                     "cannot allocate an array of shape [{s}]", shape);
+                     "cannot allocate an array of shape [{s}]", sizes);
   scatter_rt_raise(SCATTER_MEMORY_ERROR,
                    "cannot allocate {} bytes for an array of shape [{s}]",
-                   bytes, shape);
+                   bytes, sizes);
+}
+
+void *scatter_rt_alloc(int64_t element_bytes, int64_t rank, ...) {
+  auto *shape = static_cast<int64_t *>(alloca((rank + 1) * sizeof(int64_t)));
+  va_list sizes;
+  va_start(sizes, rank);
+  for (int64_t i = 0; i < rank; ++i)
+    shape[i] = va_arg(sizes, int64_t);
+  va_end(sizes);
+  return allocateArray(element_bytes, rank, shape);
 }
 
 void scatter_rt_free(void *data) {
@@ -126,8 +139,8 @@ void scatter_rt_free(void *data) {
   liveBytes -= block->bytes;
   if (block->pages.bytes)
     releasePages(block->pages);
-  else
-    free(block->pages.start);
+  else if (block->release)
+    block->release(block->context, block->pages.start);
 }
 
 bool runtime::releaseFromCall(Call &call, const void *data) {

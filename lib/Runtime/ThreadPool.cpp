@@ -1,4 +1,4 @@
-//===- ThreadPool.cpp - Workers for parallel loops ------------------------===//
+//===- ThreadPool.cpp - The default host's threads ------------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 // One job runs at a time. A thread claims a task by decrementing `unclaimed`,
@@ -8,6 +8,7 @@
 #include "Call.h"
 #include "Machine.h"
 #include "Processor.h"
+#include "scatter/Runtime/Boundary.h"
 
 #include <algorithm>
 #include <csignal>
@@ -16,12 +17,15 @@
 #include <new>
 #include <sched.h>
 
+using namespace mlir::scatter;
 using namespace mlir::scatter::runtime;
 
-constexpr int64_t kMaxThreads = 1024;
 /// Longer than the gap between two loops of one kernel, or two calls in a row.
 constexpr int64_t kSpinNanoseconds = 200'000;
 constexpr size_t kStackBytes = size_t{8} << 20;
+/// The address space that workers leave to the program. `malloc` may take half
+/// of it for the next one.
+constexpr size_t kSpareBytes = size_t{128} << 20;
 
 static int64_t getNanoseconds() {
   timespec time = {};
@@ -75,7 +79,6 @@ struct Job {
   int64_t count = 0;
   scatter_task task = nullptr;
   void *context = nullptr;
-  Call *call = nullptr;
 };
 
 class ThreadPool;
@@ -147,7 +150,7 @@ private:
     for (int64_t left = unclaimed; left > 0;) {
       if (!unclaimed.compare_exchange_weak(left, left - 1))
         continue;
-      runTask(job.call, job.task, job.context, job.count - left);
+      job.task(job.context, job.count - left);
       fenceStores();
       if (--unfinished == 0)
         finished.notify();
@@ -173,7 +176,7 @@ private:
   void startWorkers(int64_t count) {
     if (numWorkers >= count)
       return;
-    crowded = count >= countCpus();
+    int64_t before = numWorkers;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, kStackBytes);
@@ -186,12 +189,14 @@ private:
     for (; numWorkers < count; ++numWorkers) {
       Worker *worker = new (&workers[numWorkers]) Worker;
       worker->pool = this;
-      if (pthread_create(&worker->thread, &attributes, runWorker, worker) != 0)
+      if (!scatter_rt::canMap(kStackBytes + kSpareBytes) || pthread_create(&worker->thread, &attributes, runWorker, worker) != 0)
         break;
       pthread_setname_np(worker->thread, "mlir-scatter");
     }
     pthread_sigmask(SIG_SETMASK, &saved, nullptr);
     pthread_attr_destroy(&attributes);
+    if (numWorkers > before)
+      crowded = numWorkers >= countCpus();
   }
 
   void stopWorkers() {
@@ -235,7 +240,7 @@ static int64_t findDefaultThreads() {
   return countCpus();
 }
 
-int64_t scatter_rt_num_threads() {
+int64_t runtime::countPoolThreads() {
   if (int64_t count = chosenThreads)
     return count;
   int64_t count = defaultThreads;
@@ -250,13 +255,10 @@ void scatter_rt_set_num_threads(int64_t count) {
   defaultThreads = 0;
 }
 
-void scatter_rt_parallel_for(int64_t count, scatter_task task, void *context) {
-  int64_t threads = count > 1 ? scatter_rt_num_threads() : 1;
-  if (threads > 1 &&
-      pool.tryRun({count, task, context, getCurrentCall()}, threads)) {
-    leaveIfFailed();
+void runtime::runOnPool(int64_t threads, int64_t count, scatter_task task,
+                        void *context) {
+  if (threads > 1 && pool.tryRun({count, task, context}, threads))
     return;
-  }
   for (int64_t index = 0; index < count; ++index)
     task(context, index);
   fenceStores();

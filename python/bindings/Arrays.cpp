@@ -35,38 +35,10 @@ int64_t ArrayView::getLowestOffset() const {
   return isEmpty() ? 0 : offset;
 }
 
-static std::pair<uintptr_t, uintptr_t> getByteRange(const ArrayView &view) {
-  int64_t span = 1;
-  for (size_t d = 0; d < view.sizes.size(); ++d)
-    span += std::abs(view.strides[d]) * (view.sizes[d] - 1);
-  int64_t width = getByteWidth(view.element);
-  uintptr_t low =
-      reinterpret_cast<uintptr_t>(view.data) - view.getLowestOffset() * width;
-  return {low, low + span * width};
-}
-
-bool ArrayView::mayOverlap(const ArrayView &other) const {
-  auto [low, high] = getByteRange(*this);
-  auto [otherLow, otherHigh] = getByteRange(other);
-  return low < otherHigh && otherLow < high && !isEmpty() && !other.isEmpty();
-}
-
-bool ArrayView::mayOverlapItself() const {
-  if (isContiguous())
-    return false;
-  // Each stride must step over all that the smaller ones reach.
-  llvm::SmallVector<std::pair<int64_t, int64_t>> dimensions;
-  for (size_t d = 0; d < sizes.size(); ++d)
-    if (sizes[d] > 1)
-      dimensions.emplace_back(std::abs(strides[d]), sizes[d]);
-  llvm::sort(dimensions);
-  int64_t reach = 0;
-  for (auto [stride, size] : dimensions) {
-    if (stride <= reach)
-      return true;
-    reach += stride * (size - 1);
-  }
-  return false;
+scatter_rt::Footprint ArrayView::getFootprint() const {
+  int64_t width = getByteWidth(element);
+  return {reinterpret_cast<uintptr_t>(data), width, sizes.size(), sizes.data(),
+          strides.data(), width};
 }
 
 //===----------------------------------------------------------------------===//
@@ -93,6 +65,15 @@ const Device *python::lookupDevice(llvm::StringRef target) {
 
 static PyArrayObject *asArray(nb::handle object) {
   return reinterpret_cast<PyArrayObject *>(object.ptr());
+}
+
+scatter_rt::Footprint Argument::getCallersFootprint() const {
+  if (!original)
+    return view.getFootprint();
+  PyArrayObject *host = asArray(original);
+  return {reinterpret_cast<uintptr_t>(PyArray_DATA(host)),
+          PyArray_ITEMSIZE(host), static_cast<size_t>(PyArray_NDIM(host)),
+          PyArray_DIMS(host), PyArray_STRIDES(host), /*unit=*/1};
 }
 
 static nb::object check(PyObject *object) {

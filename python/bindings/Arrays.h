@@ -6,6 +6,7 @@
 
 #include "Bindings.h"
 #include "scatter/JIT/Signature.h"
+#include "scatter/Runtime/Boundary.h"
 
 #include <nanobind/ndarray.h>
 
@@ -24,23 +25,24 @@ struct ArrayView {
   bool isContiguous() const;
   /// How far below `data` the array reaches, in elements.
   int64_t getLowestOffset() const;
-  /// Whether the ranges of addresses meet.
-  bool mayOverlap(const ArrayView &other) const;
-  bool mayOverlapItself() const;
+  scatter_rt::Footprint getFootprint() const;
 };
 
 /// An array, and the object that keeps it alive.
 struct Argument {
   ArrayView view;
   nb::object array;
-  /// The caller's array, if `array` is a copy of it.
+  /// The caller's NumPy array, if the kernel gets a copy of it.
   nb::object original;
+
+  /// The memory that the caller passed.
+  scatter_rt::Footprint getCallersFootprint() const;
 };
 
 /// How a target reads and makes arrays that are not in host memory.
 struct Device {
-  /// Throws if `array` is not on the device.
-  void (*view)(nb::handle array, ArrayView &view);
+  /// Fills in the rest of an argument that has its `array`.
+  void (*view)(Argument &argument);
   /// Sees the arguments once their types are checked. It gives scalars a host
   /// address, and copies an input that overlaps a destination.
   void (*bind)(llvm::ArrayRef<ValueType>, llvm::MutableArrayRef<Argument>);

@@ -3,6 +3,7 @@
 
 #include "Call.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <unistd.h>
@@ -14,7 +15,10 @@ using llvm::Twine;
 using Kind = ValueType::Kind;
 using Words = llvm::SmallVector<int64_t, 64>;
 
-void python::restoreThread(PyThreadState *state) {
+/// Taking the GIL from a busy thread takes 5 ms.
+constexpr std::chrono::milliseconds kSignalPeriod(100);
+
+static void restoreThread(PyThreadState *state) {
   // Python ends a daemon thread here by unwinding it, which would abort the
   // process in the first destructor. Park it instead, as Python 3.14 does.
   auto park = llvm::scope_exit([] {
@@ -25,7 +29,36 @@ void python::restoreThread(PyThreadState *state) {
   park.release();
 }
 
-void python::throwError(int32_t status, llvm::StringRef message) {
+WithoutGil::~WithoutGil() { restoreThread(state); }
+
+scatter_host WithoutGil::getHost() {
+  scatter_host host = {};
+  host.context = this;
+  host.should_stop = [](void *context) -> int32_t {
+    auto &self = *static_cast<WithoutGil *>(context);
+    auto now = std::chrono::steady_clock::now();
+    if (!self.lastCheck)
+      self.lastCheck = now;
+    if (now - *self.lastCheck < kSignalPeriod)
+      return 0;
+    self.lastCheck = now;
+    restoreThread(self.state);
+    int raised = PyErr_CheckSignals();
+    self.state = PyEval_SaveThread();
+    return raised;
+  };
+  return host;
+}
+
+/// What a signal handler raised comes before the failure that it caused.
+[[noreturn]] static void throwError(PyObject *type, const char *message) {
+  // Unlike `PyErr_SetString`, this accepts text that is cut in mid-character.
+  if (!PyErr_Occurred())
+    PyErr_Format(type, "%s", message);
+  throw nb::python_error();
+}
+
+[[noreturn]] static void throwCallError(int32_t status) {
   PyObject *type = PyExc_ValueError;
   if (status == SCATTER_INDEX_ERROR)
     type = PyExc_IndexError;
@@ -33,9 +66,7 @@ void python::throwError(int32_t status, llvm::StringRef message) {
     type = PyExc_ZeroDivisionError;
   else if (status == SCATTER_MEMORY_ERROR)
     type = PyExc_MemoryError;
-  // Unlike `PyErr_SetString`, this accepts text that is cut in mid-character.
-  PyErr_Format(type, "%s", message.str().c_str());
-  throw nb::python_error();
+  throwError(type, scatter_rt_error_message());
 }
 
 void python::throwCompileError(llvm::Error error) {
@@ -47,17 +78,16 @@ void python::throwCompileError(llvm::Error error) {
         // In the order of `CompileError::Kind`.
         PyObject *types[] = {PyExc_ValueError, PyExc_IndexError,
                              PyExc_TypeError, PyExc_ZeroDivisionError,
-                             PyExc_MemoryError};
+                             PyExc_MemoryError, PyExc_RuntimeError};
         type = types[static_cast<unsigned>(failure.getKind())];
         message = failure.message();
       },
       [&](const llvm::ErrorInfoBase &failure) { message = failure.message(); });
-  PyErr_Format(type, "%s", message.c_str());
-  throw nb::python_error();
+  throwError(type, message.c_str());
 }
 
 [[noreturn]] static void throwValueError(const Twine &message) {
-  throwError(SCATTER_VALUE_ERROR, message.str());
+  throwError(PyExc_ValueError, message.str().c_str());
 }
 
 static std::string formatList(ArrayRef<int64_t> numbers) {
@@ -73,7 +103,8 @@ static std::string describe(const ValueType &type, size_t position) {
 }
 
 static void checkType(const ValueType &type, size_t position,
-                      const ArrayView &view) {
+                      const Argument &argument) {
+  const ArrayView &view = argument.view;
   if (view.element != type.element)
     throw nb::type_error(("expected " + describe(type, position) + " of type " +
                           getName(type.element) + ", but got " +
@@ -89,11 +120,14 @@ static void checkType(const ValueType &type, size_t position,
                     formatList(view.sizes));
   if (type.written && !view.writable)
     throwValueError("the destination is read-only");
-  if (type.written && view.mayOverlapItself())
+  if (!type.written)
+    return;
+  scatter_rt::Footprint footprint = argument.getCallersFootprint();
+  if (footprint.mayOverlapItself())
     throwValueError(
         "the destination overlaps itself, as a broadcast view does: "
         "it has shape " +
-        formatList(view.sizes) + " and strides " + formatList(view.strides));
+        formatList(view.sizes) + " and strides " + formatList({footprint.strides, footprint.rank}) + (footprint.unit == footprint.elementBytes ? "" : " in bytes"));
 }
 
 static bool hasLayout(const ValueType &type, const ArrayView &view) {
@@ -106,15 +140,14 @@ static bool hasLayout(const ValueType &type, const ArrayView &view) {
   return true;
 }
 
-/// Whether the kernel could change argument `position` while it reads it.
-static bool isClobbered(ArrayRef<ValueType> types, ArrayRef<Argument> arguments,
+bool python::isClobbered(ArrayRef<ValueType> types, ArrayRef<Argument> arguments,
                         size_t position) {
   if (types[position].kind == Kind::Scalar || types[position].written)
     return false;
   for (size_t other = 0; other < types.size(); ++other)
     if (types[other].written &&
         (types[position].noalias || types[other].noalias) &&
-        arguments[position].view.mayOverlap(arguments[other].view))
+        arguments[position].view.getFootprint().mayOverlap(arguments[other].view.getFootprint()))
       return true;
   return false;
 }
@@ -133,6 +166,29 @@ bool python::copyClobberedArguments(const Kernel &kernel,
   return copied;
 }
 
+/// Memrefs that share memory see each other's writes. They cannot if one of them
+/// is copied, or if the function takes them to be apart.
+static void checkSharing(ArrayRef<ValueType> types,
+                         ArrayRef<Argument> arguments, size_t written) {
+  auto isCopied = [&](size_t i) {
+    return arguments[i].original || !hasLayout(types[i], arguments[i].view);
+  };
+  for (size_t i = 0; i < types.size(); ++i) {
+    bool isApart = types[i].noalias || types[written].noalias;
+    if (i == written || types[i].kind != Kind::MemRef || types[i].readFirst ||
+        (isApart ? !types[i].written : !isCopied(i) && !isCopied(written)))
+      continue;
+    if (arguments[i].getCallersFootprint().mayOverlap(
+            arguments[written].getCallersFootprint()))
+      throwValueError(
+          describe(types[written], written) + " is written, and overlaps " +
+          describe(types[i], i) +
+          (isApart ? ", which llvm.noalias rules out"
+                   : "; that needs both to be usable in place: in the target's "
+                     "memory, aligned, and with the layout of their type"));
+  }
+}
+
 /// Replaces each argument that the kernel cannot use in place by a copy.
 static void prepareArguments(ArrayRef<ValueType> types,
                              llvm::MutableArrayRef<Argument> arguments,
@@ -143,7 +199,10 @@ static void prepareArguments(ArrayRef<ValueType> types,
                              .str()
                              .c_str());
   for (size_t i = 0; i < types.size(); ++i)
-    checkType(types[i], i, arguments[i].view);
+    checkType(types[i], i, arguments[i]);
+  for (size_t i = 0; i < types.size(); ++i)
+    if (types[i].written)
+      checkSharing(types, arguments, i);
 
   if (device)
     device->bind(types, arguments);
@@ -207,12 +266,11 @@ static nb::object unpack(const ValueType &type, int64_t *words,
 namespace {
 /// The words that a call returns. Frees the arrays that nobody took.
 struct Results {
-  Results(ArrayRef<ValueType> types, bool onHost) {
-    for (const ValueType &type : types) {
-      if (onHost && type.kind != Kind::Scalar)
-        buffers.push_back(static_cast<int32_t>(words.size()));
+  Results(const Kernel &kernel, bool onHost) {
+    for (const ValueType &type : kernel.getSignature().results)
       words.resize(words.size() + type.getNumWords());
-    }
+    if (onHost)
+      buffers = kernel.getBuffers();
   }
   Results(const Results &) = delete;
   Results &operator=(const Results &) = delete;
@@ -223,7 +281,7 @@ struct Results {
   }
 
   Words words;
-  llvm::SmallVector<int32_t> buffers;
+  ArrayRef<int32_t> buffers;
 };
 } // namespace
 
@@ -236,16 +294,19 @@ nb::object python::call(const Kernel &kernel,
   for (size_t i = 0; i < arguments.size(); ++i)
     pack(signature.arguments[i], arguments[i].view, words);
 
-  Results results(signature.results, /*onHost=*/!device);
-  int32_t status = withoutGil([&] {
-    return scatter_rt_invoke(kernel.getEntry(), words.data(),
-                             results.words.data(), results.buffers.data(),
-                             static_cast<int32_t>(results.buffers.size()));
-  });
-  if (status != SCATTER_OK)
-    throwError(status, scatter_rt_error_message());
+  Results results(kernel, /*onHost=*/!device);
+  int32_t status = [&] {
+    WithoutGil unlocked;
+    scatter_host host = unlocked.getHost();
+    // What a device allocates is not the runtime's to give away.
+    return device ? scatter_rt_invoke_on(&host, kernel.getEntry(), words.data(),
+                                         results.words.data(), nullptr, 0)
+                  : kernel.invoke(words.data(), results.words.data(), &host);
+  }();
+  if (status != SCATTER_OK || PyErr_Occurred())
+    throwCallError(status);
   for (size_t i = 0; i < arguments.size(); ++i)
-    if (signature.arguments[i].written)
+    if (signature.arguments[i].written && !device)
       restoreHostArray(arguments[i]);
 
   int64_t *next = results.words.data();

@@ -5,34 +5,50 @@
 #define SCATTER_PYTHON_BINDINGS_CALL_H
 
 #include "Arrays.h"
+#include "scatter/JIT/Isolation.h"
 #include "scatter/JIT/Kernel.h"
-#include "llvm/ADT/ScopeExit.h"
+
+#include <chrono>
 
 namespace mlir::scatter::python {
 
-/// Raises the Python exception for a `scatter_status`.
-[[noreturn]] void throwError(int32_t status, llvm::StringRef message);
+/// Releases the GIL while it lives. If the interpreter has ended by then, the
+/// destructor never returns.
+class WithoutGil {
+public:
+  WithoutGil() = default;
+  WithoutGil(const WithoutGil &) = delete;
+  WithoutGil &operator=(const WithoutGil &) = delete;
+  ~WithoutGil();
 
-[[noreturn]] void throwCompileError(llvm::Error error);
+  /// The default host, but it runs Python's signal handlers now and then, and
+  /// stops if one raises. That exception is left pending.
+  scatter_host getHost();
 
-/// Takes the GIL back. If the interpreter has ended, this never returns.
-void restoreThread(PyThreadState *state);
-
-template <typename Work>
-auto withoutGil(Work work) {
+private:
   PyThreadState *state = PyEval_SaveThread();
-  auto restore = llvm::scope_exit([state] { restoreThread(state); });
-  return work();
-}
+  std::optional<std::chrono::steady_clock::time_point> lastCheck;
+};
+
+/// Raises the pending Python exception, or else the one for `error`.
+[[noreturn]] void throwCompileError(llvm::Error error);
 
 /// Runs `work`, which returns an `llvm::Expected`, without the GIL.
 template <typename Work>
 auto runCompiler(Work work) {
-  auto result = withoutGil(work);
-  if (!result)
-    throwCompileError(result.takeError());
-  return std::move(*result);
+  std::optional<decltype(work())> result;
+  {
+    WithoutGil unlocked;
+    withHost(unlocked.getHost(), [&] { result.emplace(work()); });
+  }
+  if (!*result)
+    throwCompileError(result->takeError());
+  return std::move(**result);
 }
+
+/// Whether the kernel could change argument `position` while it reads it.
+bool isClobbered(llvm::ArrayRef<ValueType> types,
+                 llvm::ArrayRef<Argument> arguments, size_t position);
 
 /// Replaces each host array that the kernel could change while it reads it by
 /// a contiguous copy. Returns whether there was one.

@@ -63,7 +63,7 @@ private:
   void view(nb::handle array, const Device *device, Argument &argument) const {
     if (device) {
       argument.array = nb::borrow(array);
-      device->view(array, argument.view);
+      device->view(argument);
       return;
     }
     nb::object host = isNumPyArray(array) ? nb::borrow(array) : convert(array);

@@ -85,25 +85,20 @@ static nb::ndarray<> exportCapsule(const ArrayView &view, int ordinal,
 }
 
 // The arguments are the `Operand`s of mlir_scatter/_devices/cuda.py.
-static void viewOperand(nb::handle operand, ArrayView &view) {
-  view = nb::cast<const ArrayView &>(operand.attr("view"));
+static void viewOperand(Argument &argument) {
+  argument.view = nb::cast<const ArrayView &>(argument.array.attr("view"));
+  if (nb::object original = argument.array.attr("original");
+      python::isNumPyArray(original))
+    argument.original = original;
 }
 
 static void stageOperands(llvm::ArrayRef<ValueType> types,
                           llvm::MutableArrayRef<Argument> arguments) {
-  llvm::SmallVector<bool> clobbered(types.size());
-  for (auto [type, argument, isClobbered] :
-       llvm::zip(types, arguments, clobbered))
-    for (auto [otherType, other] : llvm::zip(types, arguments))
-      isClobbered |= !type.written && otherType.written &&
-                     (type.noalias || otherType.noalias) &&
-                     argument.view.mayOverlap(other.view);
-  for (auto [type, argument, isClobbered] :
-       llvm::zip(types, arguments, clobbered)) {
-    argument.array.attr("stage")(type.kind == ValueType::Kind::Scalar,
-                                 type.written, isClobbered);
-    viewOperand(argument.array, argument.view);
-  }
+  for (auto [position, type] : llvm::enumerate(types))
+    arguments[position].array.attr("stage")(
+        type.kind == ValueType::Kind::Scalar, type.written,
+        python::isClobbered(types, arguments, position));
+  llvm::for_each(arguments, viewOperand);
 }
 
 static nb::object wrapResult(const ArrayView &view, void *allocation) {
@@ -155,26 +150,26 @@ static nb::object runOn(Device &device, const nb::callable &function) {
   DeviceScope scope(device);
   try {
     return function();
-  } catch (const nb::python_error &) {
-    if (scope.getFailure().empty())
+  } catch (const nb::python_error &error) {
+    if (scope.getFailure().empty() || !error.matches(PyExc_ValueError))
       throw;
     throw GpuError(scope.getFailure());
   }
 }
 
 static void bindDevices(nb::module_ &module) {
-  auto unlocked = nb::call_guard<nb::gil_scoped_release>();
+  auto unlocked = nb::call_guard<python::WithoutGil>();
   nb::class_<Device>(module, "Device").def("run", runOn);
 
   nb::class_<CudaStream, Device>(module, "Stream")
       .def_static("open",
                   [](int ordinal, uintptr_t stream) {
                     return check(CudaStream::open(ordinal, stream));
-                  })
+                  }, unlocked)
       .def("allocate",
            [](CudaStream &self, size_t bytes) {
              return reinterpret_cast<uintptr_t>(check(self.allocate(bytes)));
-           })
+           }, unlocked)
       .def(
           "upload",
           [](CudaStream &self, uintptr_t to, uintptr_t from, size_t bytes) {
@@ -190,7 +185,7 @@ static void bindDevices(nb::module_ &module) {
       .def("copy",
            [](CudaStream &self, uintptr_t to, uintptr_t from, size_t bytes) {
              check(self.copy(toPointer(to), toPointer(from), bytes));
-           })
+           }, unlocked)
       .def(
           "synchronize", [](CudaStream &self) { check(self.synchronize()); },
           unlocked)
@@ -198,7 +193,7 @@ static void bindDevices(nb::module_ &module) {
            [](CudaStream &self, uintptr_t allocation) {
              return self.split(toPointer(allocation));
            })
-      .def("free_all", &CudaStream::deallocateAll);
+      .def("free_all", &CudaStream::deallocateAll, unlocked);
 
   nb::class_<Simulator, Device>(module, "Simulator")
       .def("__init__",
@@ -215,6 +210,7 @@ static void bindDevices(nb::module_ &module) {
                throw nb::value_error(
                    "expected the sizes of the grid and of a block");
              llvm::StringRef bytes(image.c_str(), image.size());
+             python::WithoutGil released;
              check(self.launch(KernelLaunch::fromWords(
                  {bytes, llvm::xxh3_64bits(bytes)}, name.c_str(), words)));
            });
@@ -224,7 +220,7 @@ static void bindDevices(nb::module_ &module) {
 // Compilation
 //===----------------------------------------------------------------------===//
 
-static std::pair<nb::bytes, std::string> emit(const std::string &text,
+static llvm::Expected<GpuBinary> compileBinary(const std::string &text,
                                               const std::string &format,
                                               const std::string &arch,
                                               const std::string &entry) {
@@ -239,15 +235,22 @@ static std::pair<nb::bytes, std::string> emit(const std::string &text,
                                  arch, entry);
     return mlir::LogicalResult(binary);
   };
-  llvm::Error error = [&] {
-    nb::gil_scoped_release unlocked;
-    std::vector<Remark> remarks;
-    return withModule(text, /*allowUnregistered=*/false, remarks, compile);
-  }();
-  if (error)
-    python::throwCompileError(std::move(error));
-  return {nb::bytes(binary->image.data(), binary->image.size()),
-          binary->manifest};
+  std::vector<Remark> remarks;
+  if (llvm::Error error =
+          withModule(text, /*allowUnregistered=*/false, remarks, compile))
+    return error;
+  return std::move(*binary);
+}
+
+static std::pair<nb::bytes, std::string> emit(const std::string &text,
+                                              const std::string &format,
+                                              const std::string &arch,
+                                              const std::string &entry) {
+  GpuBinary binary = python::runCompiler([&] {
+    return isolate<GpuBinary>(
+        [=] { return compileBinary(text, format, arch, entry); });
+  });
+  return {nb::bytes(binary.image.data(), binary.image.size()), binary.manifest};
 }
 
 static void registerGpuTarget(llvm::StringRef name, GpuTarget kind) {
@@ -256,6 +259,9 @@ static void registerGpuTarget(llvm::StringRef name, GpuTarget kind) {
                                 const PipelineOptions &options) {
     buildGpuTargetPipeline(pm, kind, options);
   };
+  target.isDevice = true;
+  if (kind == GpuTarget::Cuda)
+    target.describeEnvironment = readLibdevice;
   for (auto [symbol, address] : getGpuRuntimeSymbols())
     target.symbols[symbol] = address;
   registerTarget(name, std::move(target));

@@ -96,6 +96,8 @@ static void bindRuntime(nb::module_ &module) {
 NB_MODULE(_native, module) {
   // Kernels are cached for the life of the process.
   nb::set_leak_warnings(false);
+  // A daemon thread may still be compiling.
+  Py_AtExit(endIsolatedWork);
   bindArrays(module);
   bindSignature(module);
   bindCompiler(module);

@@ -44,9 +44,10 @@ static inline void {name}_check_and_enter(const int64_t *arguments, int64_t *res
 }}
 
 /* Returns a scatter_status. On SCATTER_OK, pass the results to {name}_free when you are done with
- * them. Otherwise there are none, and scatter_rt_error_message() says why. An array that is written
- * must not overlap another argument. */
-static inline int32_t {name}_run(
+ * them. Otherwise there are none, and scatter_rt_last_error() says why. An array that is written
+ * must not overlap a const one. A null host is the default one. */
+static inline int32_t {name}_run_on(
+    const scatter_host *host,
 {parameters}
     {name}_results *results) {{
   int64_t in[{num_argument_words}] = {{0}};
@@ -55,11 +56,17 @@ static inline int32_t {name}_run(
   int32_t status;
   memset(results, 0, sizeof(*results));
 {pack}
-  status = scatter_rt_invoke({name}_check_and_enter, in, out, buffers, {num_buffers});
+  status = scatter_rt_invoke_on(host, {name}_check_and_enter, in, out, buffers, {num_buffers});
   if (status != SCATTER_OK)
     return status;
 {unpack}
   return SCATTER_OK;
+}}
+
+static inline int32_t {name}_run(
+{parameters}
+    {name}_results *results) {{
+  return {name}_run_on(NULL, {names}results);
 }}
 
 static inline void {name}_free({name}_results *results) {{
@@ -190,6 +197,10 @@ def write_header(name: str, arguments: Sequence[ArrayType], results: Sequence[Ar
         num_allocations=max(len(outputs), 1),
         checks="\n".join(line for value in inputs for line in _checks(value)),
         parameters="\n".join(map(_parameter, inputs)),
+        names="".join(
+            f"{value.name}, " + (f"{value.name}_sizes, " if value.type.rank else "")
+            for value in inputs
+        ),
         num_argument_words=num_argument_words,
         num_result_words=num_result_words,
         buffers=", ".join(buffers) or "0",

@@ -50,9 +50,9 @@ def emit(
     """Compile MLIR text to ``path``, and return the files that were written.
 
     ``emit`` is ``object`` or ``llvm``. An object comes with a header beside it, which declares
-    ``<name>_run``; ``name`` defaults to the file's stem. ``cpu`` is ``avx2``, ``avx512``,
-    ``aarch64`` or any name that LLVM knows, and defaults to this machine. The other options are
-    those of ``compile``.
+    ``<name>_run`` and ``<name>_run_on``; ``name`` defaults to the file's stem. ``cpu`` is ``avx2``,
+    ``avx512``, ``aarch64`` or any name that LLVM knows, and defaults to this machine. The other
+    options are those of ``compile``.
     """
     check_text(text)
     if emit not in ("object", "llvm"):

@@ -35,6 +35,10 @@ FailureOr<GpuBinary> compileForSimulator(ModuleOp module, StringRef entry);
 /// place.
 std::string findCudaToolkit();
 
+/// The toolkit's math library, which may be linked into the kernels. Empty if
+/// there is none.
+std::string readLibdevice();
+
 } // namespace mlir::scatter
 
 #endif // SCATTER_GPU_BINARY_H

@@ -4,6 +4,7 @@
 #ifndef SCATTER_JIT_COMPILER_H
 #define SCATTER_JIT_COMPILER_H
 
+#include "scatter/IR/DiagnosticKind.h"
 #include "scatter/JIT/Signature.h"
 #include "llvm/Support/Error.h"
 
@@ -12,7 +13,7 @@ namespace mlir::scatter {
 /// The first error in a program, with the class of mistake that it reports.
 class CompileError : public llvm::ErrorInfo<CompileError> {
 public:
-  enum class Kind : uint8_t { Value, Index, Type, ZeroDivision, Memory };
+  using Kind = DiagnosticKind;
   static char ID; // NOLINT(readability-identifier-naming)
 
   CompileError(Kind kind, std::string text)
@@ -52,7 +53,8 @@ struct Artifact {
   std::string code;
 };
 
-/// Thread-safe. A crash in the compiler is returned as an error too.
+/// Any number of threads may compile at once, from inside a running call too.
+/// A fatal error in LLVM is returned like any other.
 llvm::Expected<Artifact> compile(llvm::StringRef text,
                                  const CompileOptions &options);
 

@@ -21,6 +21,10 @@ public:
   create(llvm::StringRef text, const CompileOptions &options,
          llvm::StringRef cacheDirectory = {}, uint64_t cacheBytes = 0);
 
+  /// Links an object that was compiled for this machine with `options`.
+  static llvm::Expected<std::unique_ptr<Kernel>>
+  load(Artifact artifact, const CompileOptions &options);
+
   Kernel(const Kernel &) = delete;
   Kernel &operator=(const Kernel &) = delete;
   ~Kernel();
@@ -28,12 +32,22 @@ public:
   const Signature &getSignature() const { return signature; }
   /// To be run by `scatter_rt_invoke`.
   scatter_entry getEntry() const { return entry; }
+  /// The words of the results that hold an array's allocation.
+  llvm::ArrayRef<int32_t> getBuffers() const { return buffers; }
+
+  /// `scatter_rt_invoke_on` for this kernel. A null `host` is the default one.
+  int32_t invoke(const int64_t *arguments, int64_t *results,
+                 const scatter_host *host = nullptr) const {
+    return scatter_rt_invoke_on(host, entry, arguments, results, buffers.data(),
+                                static_cast<int32_t>(buffers.size()));
+  }
 
 private:
-  explicit Kernel(Signature signature) : signature(std::move(signature)) {}
-  llvm::Error load(llvm::StringRef object, const CompileOptions &options);
+  explicit Kernel(Signature signature);
+  llvm::Error link(llvm::StringRef object, const CompileOptions &options);
 
   Signature signature;
+  llvm::SmallVector<int32_t> buffers;
   llvm::orc::JITDylib *library = nullptr;
   scatter_entry entry = nullptr;
 };

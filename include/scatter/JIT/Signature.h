@@ -74,6 +74,9 @@ struct ValueType {
   bool written = false;
   /// The function assumes that nothing it writes overlaps this.
   bool noalias = false;
+  /// No op reads it after one has written anything, so a copy will do even if
+  /// it overlaps a destination.
+  bool readFirst = false;
   /// The `onnx.name` attribute, if there is one.
   std::string name;
 

@@ -20,6 +20,11 @@ struct Target {
   std::function<void(OpPassManager &, const PipelineOptions &)> buildPipeline;
   /// What the code may call besides libc and the exported `scatter_*` symbols.
   llvm::StringMap<void *> symbols;
+  /// Whatever else shapes the code, such as a library that is linked into it.
+  /// It is part of the key in the disk cache.
+  std::function<std::string()> describeEnvironment = nullptr;
+  /// Only kernels may touch the elements of a buffer.
+  bool isDevice = false;
 };
 
 /// Adds to `reference`, `linalg`, `loops` and `cpu`. Call it before compiling.

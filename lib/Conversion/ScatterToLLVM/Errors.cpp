@@ -7,6 +7,8 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 #include "scatter/IR/NamedOps.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
 
 namespace mlir::scatter {
 #define GEN_PASS_DEF_ERRORSTORUNTIMEPASS
@@ -34,7 +36,23 @@ static void appendName(Message &message, Location loc) {
     message.push_back({(" (in '" + name.getName().strref() + "')").str(), {}});
 }
 
-static Message getMessage(RequireOp op) {
+/// With a `builder`, each number in `text` becomes a value, so that an error
+/// reports the same values whether or not they were known to the compiler.
+static void appendText(Message &message, StringRef text,
+                       ImplicitLocOpBuilder *builder) {
+  static const llvm::Regex number("(^|[[ ])(0|-?[1-9][0-9]*)($|[], ])");
+  SmallVector<StringRef> groups;
+  for (int64_t value = 0; builder && number.match(text, &groups) &&
+                          llvm::to_integer(groups[2], value);) {
+    message.push_back({{text.begin(), groups[2].begin()}, {}});
+    message.push_back({"{}", arith::ConstantIndexOp::create(*builder, value)});
+    text = text.drop_front(groups[2].end() - text.begin());
+  }
+  message.push_back({text.str(), {}});
+}
+
+static Message getMessage(RequireOp op,
+                          ImplicitLocOpBuilder *builder = nullptr) {
   Message message;
   StringRef rest = op.getMessage();
   for (Value argument : op.getArgs()) {
@@ -42,11 +60,11 @@ static Message getMessage(RequireOp op) {
     size_t end = rest.find('}', start) + 1;
     StringRef placeholder =
         op->hasAttr(kTextArgument) ? "{s}" : rest.slice(start, end);
-    message.push_back({rest.take_front(start).str(), {}});
+    appendText(message, rest.take_front(start), builder);
     message.push_back({placeholder.str(), argument});
     rest = rest.drop_front(end);
   }
-  message.push_back({rest.str(), {}});
+  appendText(message, rest, builder);
   appendName(message, op.getLoc());
   return message;
 }
@@ -156,8 +174,9 @@ struct ErrorsToRuntimePass
     RaiseBuilder raises(getOperation(), *raise);
     for (Operation *op : checks) {
       if (auto require = dyn_cast<RequireOp>(op)) {
+        ImplicitLocOpBuilder before(op->getLoc(), op);
         raises.replace(op, require.getCondition(), require.getKind(),
-                       getMessage(require));
+                       getMessage(require, &before));
         continue;
       }
       auto assertion = cast<cf::AssertOp>(op);

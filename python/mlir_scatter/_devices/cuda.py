@@ -123,30 +123,35 @@ class DeviceArray:
 
 
 class Operand:
-    """One argument of a call. The dispatcher reads ``view`` and calls ``stage``."""
+    """One argument. The dispatcher reads ``view`` and ``original``, and calls ``stage``."""
 
     def __init__(self, array: Any, queue: _Queue, stream: Any) -> None:
         self._stream = stream
-        self._original: Array | None = None
+        self.original: Array | None = None
         self._written = False
         if is_on_device(array):
             self.view, self._owner = native.gpu.import_capsule(_to_capsule(array, queue))
             if self.view.address % dtype_named(self.view.dtype).alignment:
                 raise ValueError(f"expected an array whose {self.view.dtype} elements are aligned")
+            if hasattr(array, "resolve_neg") and (array.is_conj() or array.is_neg()):
+                view = self.view  # This is a copy, and a write to it would be lost.
+                self.view = native.gpu.View(
+                    view.address, view.dtype, view.shape, view.strides, False
+                )
             return
-        self._original = as_array(array)
-        dtype = self._original.dtype
+        self.original = as_array(array)
+        dtype = self.original.dtype
         self._owner = np.asarray(
-            self._original, dtype if dtype.isnative else dtype.newbyteorder("="), order="C"
+            self.original, dtype if dtype.isnative else dtype.newbyteorder("="), order="C"
         )
         self.view = _contiguous_view(
-            self._owner.ctypes.data, dtype.name, self._owner.shape, self._original.flags.writeable
+            self._owner.ctypes.data, dtype.name, self._owner.shape, self.original.flags.writeable
         )
 
     def stage(self, is_scalar: bool, written: bool, overlaps_destination: bool) -> None:
         """Put the array where the kernel needs it, now that its part is known."""
         self._written = written
-        on_host = self._original is not None
+        on_host = self.original is not None
         if is_scalar and not on_host:
             self._owner = _download(self._stream, self.view)
             self.view = _moved(self.view, self._owner.ctypes.data)
@@ -158,8 +163,8 @@ class Operand:
             self.view = _moved(self.view, address + below)
 
     def write_back(self) -> None:
-        if self._written and self._original is not None:
-            self._original[...] = _download(self._stream, self.view)
+        if self._written and self.original is not None:
+            self.original[...] = _download(self._stream, self.view)
 
 
 def _library_of(array: Any) -> Any:
