@@ -2,7 +2,7 @@
 add_subdirectory(Runtime)
 add_subdirectory(Reference)
 add_subdirectory(IR)
-add_subdirectory(Conversion/Common)
+add_subdirectory(Builders)
 add_subdirectory(Analysis)
 add_subdirectory(Interfaces)
 add_subdirectory(Optimize)

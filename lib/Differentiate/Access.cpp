@@ -3,21 +3,19 @@
 
 #include "Access.h"
 
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
 
-Access::Access(GradientBuilder &builder, IndexedOpInterface op)
-    : b(builder), op(op), addressing(*op.getAddressing()) {
-  std::array<MixedShape, 3> shapes = {b.getShape(op.getData()),
-                                      b.getShape(op.getIndices()),
-                                      b.getShape(op.getValues())};
+Access::Access(Emitter &emitter, IndexedOpInterface op)
+    : e(emitter), op(op), addressing(*op.getAddressing()) {
+  std::array<MixedShape, 3> shapes = {getMixedShape(e, op.getData()),
+                                      getMixedShape(e, op.getIndices()),
+                                      getMixedShape(e, op.getValues())};
   auto getSize = [&](DimRef ref) { return shapes[ref.operand][ref.dim]; };
   auto require = [&](StringRef name, DimConstraint constraint) {
-    b.requireSize(name, constraint.rhs.dim, getSize(constraint.lhs),
-                  getSize(constraint.rhs), constraint.atMost);
+    requireSize(e, name, constraint.rhs.dim, getSize(constraint.lhs), getSize(constraint.rhs), constraint.atMost);
   };
   for (DimConstraint constraint : addressing.getIndicesConstraints())
     require("'data'", constraint);
@@ -56,19 +54,19 @@ Access::Access(GradientBuilder &builder, IndexedOpInterface op)
 Value Access::create(StringRef name, ValueRange operands, int64_t axis,
                      NamedAttrList attributes) {
   if (addressing.tuples)
-    attributes.set("batch_dims", b.getI64IntegerAttr(axis));
+    attributes.set("batch_dims", e.getI64IntegerAttr(axis));
   else
-    attributes.set("axis", b.getIntegerAttr(
-                               b.getIntegerType(64, /*isSigned=*/true), axis));
-  attributes.set("bounds", BoundsAttr::get(b.getContext(), op.getBounds()));
-  attributes.set("wrap_negative", b.getBoolAttr(op.getWrapNegative()));
-  OperationState state(b.getLoc(), name, operands, operands.back().getType(),
+    attributes.set("axis", e.getIntegerAttr(
+                               e.getIntegerType(64, /*isSigned=*/true), axis));
+  attributes.set("bounds", BoundsAttr::get(e.getContext(), op.getBounds()));
+  attributes.set("wrap_negative", e.getBoolAttr(op.getWrapNegative()));
+  OperationState state(e.getLoc(), name, operands, operands.back().getType(),
                        attributes);
-  return b.OpBuilder::create(state)->getResult(0);
+  return e.OpBuilder::create(state)->getResult(0);
 }
 
 Value Access::createGather(Value data, const MixedShape &shape, int64_t axis) {
-  Value init = tensor::EmptyOp::create(b, shape, getElementTypeOrSelf(data));
+  Value init = tensor::EmptyOp::create(e, shape, getElementTypeOrSelf(data));
   return create(gatherName, {data, op.getIndices(), init}, axis, {});
 }
 
@@ -80,12 +78,11 @@ Value Access::flattenEntries(Value tensor, int64_t firstDim) {
   auto type = cast<RankedTensorType>(tensor.getType());
   int64_t rank = type.getRank();
   if (span == 0) {
-    MixedShape sizes = b.getShape(tensor);
-    sizes.insert(sizes.begin() + firstDim, b.getIndexAttr(1));
+    MixedShape sizes = getMixedShape(e, tensor);
+    sizes.insert(sizes.begin() + firstDim, e.getIndexAttr(1));
     SmallVector<int64_t> loops = llvm::to_vector(llvm::seq(rank + 1));
     loops.erase(loops.begin() + firstDim);
-    return b.map(sizes, type.getElementType(), MapInput(tensor, loops),
-                 [](ValueRange x) { return x[0]; });
+    return buildElementwise(e, sizes, type.getElementType(), MapInput(tensor, loops), [](ValueRange x) { return x[0]; });
   }
   SmallVector<ReassociationIndices> groups;
   for (int64_t dim : llvm::seq(rank)) {
@@ -93,20 +90,20 @@ Value Access::flattenEntries(Value tensor, int64_t firstDim) {
       groups.emplace_back();
     groups.back().push_back(dim);
   }
-  return tensor::CollapseShapeOp::create(b, tensor, groups);
+  return tensor::CollapseShapeOp::create(e, tensor, groups);
 }
 
 Value Access::createScatter(Reduction reduction, Value values, Value data,
                             int64_t axis) {
   NamedAttrList attributes;
-  attributes.set("reduction", ReductionAttr::get(b.getContext(), reduction));
+  attributes.set("reduction", ReductionAttr::get(e.getContext(), reduction));
   if (isa<ScatterOpInterface>(*op))
     for (StringRef promise : {"unique", "sorted", "reassoc"})
       if (op->hasAttr(promise))
-        attributes.set(promise, b.getUnitAttr());
+        attributes.set(promise, e.getUnitAttr());
   Type type = getElementTypeOrSelf(data);
   if ((type.isF16() || type.isBF16()) && reduction != Reduction::None)
-    attributes.set("accumulate_f32", b.getUnitAttr());
+    attributes.set("accumulate_f32", e.getUnitAttr());
 
   Value indices = op.getIndices();
   // Unlike its gather, `scatter.rows` takes indices of rank 1 only.
@@ -125,17 +122,17 @@ Value Access::scatter(Reduction reduction, Value values, Value data) {
   return createScatter(reduction, values, data, addressing.firstKeyDim);
 }
 
-Value Access::overwrite(Value data, double number) {
+Value Access::overwrite(Value data, int64_t number) {
   return scatter(Reduction::None,
-                 b.fill(valuesShape, getElementTypeOrSelf(data), number), data);
+                 buildFill(e, valuesShape, e.constant(getElementTypeOrSelf(data), number)), data);
 }
 
-Value Access::fillSlots(Type type, double number) {
-  return b.fill(slotsShape, type, number);
+Value Access::fillSlots(Type type, int64_t number) {
+  return buildFill(e, slotsShape, e.constant(type, number));
 }
 
-Value Access::fillEntries(Type type, double number) {
-  return b.fill(entriesShape, type, number);
+Value Access::fillEntries(Type type, int64_t number) {
+  return buildFill(e, entriesShape, e.constant(type, number));
 }
 
 Value Access::gatherSlots(Value slots) {
@@ -147,24 +144,18 @@ Value Access::scatterEntries(Reduction reduction, Value entries, Value slots) {
 }
 
 Value Access::getPositions() {
-  return b.map(entriesShape, b.getI64Type(), {}, [&](ValueRange) -> Value {
-    Value position = arith::ConstantIndexOp::create(b, 0);
-    for (int64_t dim : positionDims) {
-      Value size =
-          getValueOrCreateConstantIndexOp(b, b.getLoc(), entriesShape[dim]);
-      position =
-          arith::AddIOp::create(b, arith::MulIOp::create(b, position, size),
-                                linalg::IndexOp::create(b, dim));
-    }
-    return arith::IndexCastOp::create(b, b.getI64Type(), position);
+  return buildElementwise(e, entriesShape, e.getI64Type(), {}, [&](ValueRange) -> Value {
+    Val position = e.index(0);
+    for (int64_t dim : positionDims)
+      position = position * e.size(entriesShape[dim]) +
+                 e(linalg::IndexOp::create(e, dim));
+    return position.to(e.getI64Type());
   });
 }
 
 Value Access::getNumPositions() {
-  Value count = arith::ConstantIndexOp::create(b, 1);
+  Val count = e.index(1);
   for (int64_t dim : positionDims)
-    count = arith::MulIOp::create(
-        b, count,
-        getValueOrCreateConstantIndexOp(b, b.getLoc(), entriesShape[dim]));
-  return arith::IndexCastOp::create(b, b.getI64Type(), count);
+    count = count * e.size(entriesShape[dim]);
+  return count.to(e.getI64Type());
 }

@@ -4,8 +4,7 @@
 #ifndef SCATTER_LIB_DIFFERENTIATE_ACCESS_H
 #define SCATTER_LIB_DIFFERENTIATE_ACCESS_H
 
-#include "GradientBuilder.h"
-#include "scatter/IR/NamedOps.h"
+#include "ReverseSweep.h"
 
 namespace mlir::scatter {
 
@@ -19,17 +18,17 @@ class Access {
 public:
   /// Also builds the check of the op's shape rule, on which the element-wise
   /// ops of a gradient rely even where the op itself is not recomputed.
-  Access(GradientBuilder &builder, IndexedOpInterface op);
+  Access(Emitter &emitter, IndexedOpInterface op);
 
   /// The shape of what a gather yields.
   const MixedShape &getValuesShape() const { return valuesShape; }
   Value gather(Value data);
   Value scatter(Reduction reduction, Value values, Value data);
   /// `data`, with `number` wherever an update lands.
-  Value overwrite(Value data, double number);
+  Value overwrite(Value data, int64_t number);
 
-  Value fillSlots(Type type, double number);
-  Value fillEntries(Type type, double number);
+  Value fillSlots(Type type, int64_t number);
+  Value fillEntries(Type type, int64_t number);
   Value gatherSlots(Value slots);
   Value scatterEntries(Reduction reduction, Value entries, Value slots);
   /// One value for each slot, spread over the data.
@@ -52,7 +51,7 @@ private:
                       int64_t axis);
   Value flattenEntries(Value tensor, int64_t firstDim);
 
-  GradientBuilder &b;
+  Emitter &e;
   IndexedOpInterface op;
   Addressing addressing;
   StringRef scatterName, gatherName;

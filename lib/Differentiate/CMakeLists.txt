@@ -1,7 +1,6 @@
 add_scatter_library(ScatterDifferentiate
   Access.cpp
   Differentiate.cpp
-  GradientBuilder.cpp
   IndexedRules.cpp
   LinalgRules.cpp
   Passes.cpp
@@ -9,4 +8,4 @@ add_scatter_library(ScatterDifferentiate
   ScalarRules.cpp
   TensorRules.cpp
 
-  LINK ScatterIR)
+  LINK ScatterBuilders)

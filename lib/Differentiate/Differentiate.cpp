@@ -70,13 +70,13 @@ static void annotateReads(func::FuncOp vjp) {
                DenseI64ArrayAttr::get(vjp.getContext(), reads));
 }
 
-static void requireSameShape(GradientBuilder &b, Value argument, Value result,
+static void requireSameShape(Emitter &e, Value argument, Value result,
                              const Twine &what) {
   if (!isa<RankedTensorType>(result.getType()))
     return;
-  MixedShape expected = b.getShape(result), actual = b.getShape(argument);
+  MixedShape expected = getMixedShape(e, result), actual = getMixedShape(e, argument);
   for (auto [dim, size] : llvm::enumerate(expected))
-    b.requireSize(what, static_cast<int64_t>(dim), size, actual[dim]);
+    requireSize(e, what, static_cast<int64_t>(dim), size, actual[dim]);
 }
 
 /// Turns the function `vjp` into its vector-Jacobian product.
@@ -101,8 +101,9 @@ static LogicalResult buildVjp(func::FuncOp vjp, ArrayRef<unsigned> wrt,
   if (takeResults)
     taken = llvm::map_to_vector(results, addArgument);
 
-  GradientBuilder b(vjp.getLoc(), terminator);
-  ReverseSweep sweep(b, forward, sources);
+  Emitter e(terminator);
+  e.setLoc(vjp.getLoc());
+  ReverseSweep sweep(e, forward, sources);
   SmallVector<Value> cotangents;
   for (Value result : results) {
     cotangents.push_back(
@@ -113,15 +114,15 @@ static LogicalResult buildVjp(func::FuncOp vjp, ArrayRef<unsigned> wrt,
   if (failed(sweep.run()))
     return failure();
 
-  b.setLoc(vjp.getLoc());
+  e.setLoc(vjp.getLoc());
   auto gradients = llvm::map_to_vector(sources, [&](Value source) {
     Value gradient = sweep.getCotangent(source);
     return gradient ? gradient
-                    : b.castTo(source.getType(), b.zerosLike(source));
+                    : castTo(e, e.getLoc(), e.zerosLike(source), source.getType());
   });
   terminator->setOperands(gradients);
   vjp.removeResAttrsAttr();
-  vjp.setType(b.getFunctionType(body.getArgumentTypes(),
+  vjp.setType(e.getFunctionType(body.getArgumentTypes(),
                                 terminator->getOperandTypes()));
 
   for (auto [result, argument] : llvm::zip(results, taken))
@@ -132,12 +133,12 @@ static LogicalResult buildVjp(func::FuncOp vjp, ArrayRef<unsigned> wrt,
       });
 
   // The shapes are checked between the two halves, before anything reads them.
-  b.setInsertionPoint(lastForward ? lastForward->getNextNode() : &body.front());
+  e.setInsertionPoint(lastForward ? lastForward->getNextNode() : &body.front());
   for (auto [i, result] : llvm::enumerate(results)) {
     if (takeResults)
-      requireSameShape(b, taken[i], result, "result " + Twine(i));
+      requireSameShape(e, taken[i], result, "result " + Twine(i));
     if (cotangents[i])
-      requireSameShape(b, cotangents[i], result,
+      requireSameShape(e, cotangents[i], result,
                        "the cotangent of result " + Twine(i));
   }
   prune(vjp);

@@ -6,31 +6,44 @@
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "scatter/IR/ElementTypes.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
 
 /// `value / max(count, 1)`. Half types divide in f32, where counts are exact.
-static Value divideByCount(GradientBuilder &b, Value value, Value count) {
+static Value divideByCount(Emitter &e, Value value, Value count) {
   Type type = value.getType();
-  Type wide = type.isF64() ? type : b.getF32Type();
+  Type wide = type.isF64() ? type : e.getF32Type();
   auto convert = [&](Value number, Type to) {
-    return convertScalarToDtype(b, b.getLoc(), number, to,
+    return convertScalarToDtype(e, e.getLoc(), number, to,
                                 /*isUnsignedCast=*/false);
   };
-  count = arith::MaxSIOp::create(b, count, b.constant(count.getType(), 1));
-  return convert(b.divide(convert(value, wide), convert(count, wide)), type);
+  count = e(count).max(1);
+  return convert(e(convert(value, wide)) / convert(count, wide), type);
 }
 
-static Value countIf(GradientBuilder &b, Value condition) {
-  return arith::ExtUIOp::create(b, b.getI64Type(), condition);
+static Val countIf(Val condition, Type type) {
+  return condition.to(type, /*isUnsigned=*/true);
+}
+
+/// The sum of all elements, as a tensor of rank 0.
+static Value sumAll(Emitter &e, Value tensor) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  Value zero = buildFill(e, {}, e.constant(type.getElementType(), 0));
+  return linalg::ReduceOp::create(
+             e, tensor, zero, llvm::to_vector(llvm::seq(type.getRank())),
+             [&](OpBuilder &, Location, ValueRange args) {
+               linalg::YieldOp::create(e, e(args[1]) + args[0]);
+             })
+      .getResult(0);
 }
 
 /// Whether `value` gave a minimum or maximum its `result`. A NaN always does.
-static Value isExtremum(GradientBuilder &b, Value value, Value result) {
+static Val isExtremum(Emitter &e, Value value, Value result) {
   Value isNaN =
-      arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, value, value);
-  return arith::OrIOp::create(b, b.equal(value, result), isNaN);
+      arith::CmpFOp::create(e, arith::CmpFPredicate::UNO, value, value);
+  return e(value).eq(result) | isNaN;
 }
 
 namespace {
@@ -45,9 +58,9 @@ struct Gradients {
 /// are always built, and the pass erases what nothing uses.
 class ScatterRule {
 public:
-  ScatterRule(GradientBuilder &builder, ScatterOpInterface op, Value g)
-      : b(builder), op(op), access(builder, op), g(g),
-        type(getElementTypeOrSelf(g)), i64(builder.getI64Type()) {}
+  ScatterRule(Emitter &emitter, ScatterOpInterface op, Value g)
+      : e(emitter), op(op), access(emitter, op), g(g),
+        type(getElementTypeOrSelf(g)), i64(emitter.getI64Type()) {}
 
   void apply(ReverseSweep &sweep);
 
@@ -65,7 +78,7 @@ private:
   Value toUpdatesShape(Value values);
   Value keepWinners(const MapInput &winners);
 
-  GradientBuilder &b;
+  Emitter &e;
   ScatterOpInterface op;
   Access access;
   Value g;
@@ -83,13 +96,12 @@ Value ScatterRule::getUpdates() {
   const MixedShape &shape = access.getValuesShape();
   Addressing addressing = *op.getAddressing();
   if (addressing.scalarValues)
-    return b.map(shape, type, MapInput(updates),
-                 [](ValueRange x) { return x[0]; });
-  if (!addressing.partialValues || haveSameSizes(shape, b.getShape(updates)))
+    return buildElementwise(e, shape, type, MapInput(updates), [](ValueRange x) { return x[0]; });
+  if (!addressing.partialValues || haveSameSizes(shape, getMixedShape(e, updates)))
     return updates;
   return tensor::ExtractSliceOp::create(
-      b, updates, MixedShape(shape.size(), b.getIndexAttr(0)), shape,
-      MixedShape(shape.size(), b.getIndexAttr(1)));
+      e, updates, MixedShape(shape.size(), e.getIndexAttr(0)), shape,
+      MixedShape(shape.size(), e.getIndexAttr(1)));
 }
 
 /// The adjoint of `getUpdates`.
@@ -98,15 +110,15 @@ Value ScatterRule::toUpdatesShape(Value values) {
   const MixedShape &shape = access.getValuesShape();
   Addressing addressing = *op.getAddressing();
   if (addressing.scalarValues)
-    return b.sum(values);
-  if (!addressing.partialValues || haveSameSizes(shape, b.getShape(updates)))
+    return sumAll(e, values);
+  if (!addressing.partialValues || haveSameSizes(shape, getMixedShape(e, updates)))
     return values;
   auto sliceType =
       RankedTensorType::get(decomposeMixedValues(shape).first, type);
   return tensor::InsertSliceOp::create(
-      b, b.castTo(sliceType, values), b.zerosLike(updates),
-      MixedShape(shape.size(), b.getIndexAttr(0)), shape,
-      MixedShape(shape.size(), b.getIndexAttr(1)));
+      e, castTo(e, e.getLoc(), values, sliceType), e.zerosLike(updates),
+      MixedShape(shape.size(), e.getIndexAttr(0)), shape,
+      MixedShape(shape.size(), e.getIndexAttr(1)));
 }
 
 /// The updates, with 1 for each dropped one, so that dividing by it keeps its
@@ -115,16 +127,14 @@ Value ScatterRule::getFactors() {
   if (op.getBounds() != Bounds::Drop)
     return getUpdates();
   Value kept = access.gatherSlots(access.fillSlots(i64, 1));
-  return b.map({getUpdates(), access.overValues(kept)}, [&](ValueRange x) {
-    return b.select(b.is(x[1], 1), x[0], b.constant(type, 1));
+  return buildElementwise(e, {getUpdates(), access.overValues(kept)}, [&](ValueRange x) {
+    return e(x[1]).eq(1).select(x[0], 1);
   });
 }
 
 /// The cotangent for each update whose position is its entry of `winners`.
 Value ScatterRule::keepWinners(const MapInput &winners) {
-  return b.map(
-      {access.gather(g), winners, access.overValues(access.getPositions())},
-      [&](ValueRange x) { return b.mask(b.equal(x[1], x[2]), x[0]); });
+  return buildElementwise(e, {access.gather(g), winners, access.overValues(access.getPositions())}, [&](ValueRange x) { return e(x[1]).eq(x[2]).select(x[0], 0); });
 }
 
 Gradients ScatterRule::forOverwrite() {
@@ -139,8 +149,8 @@ Gradients ScatterRule::forMean() {
   Value counts =
       access.scatterEntries(Reduction::Add, access.fillEntries(i64, 1),
                             access.fillSlots(i64, op.getIncludeSelf() ? 1 : 0));
-  Value shares = b.map({g, access.overData(counts)}, [&](ValueRange x) {
-    return divideByCount(b, x[0], x[1]);
+  Value shares = buildElementwise(e, {g, access.overData(counts)}, [&](ValueRange x) {
+    return divideByCount(e, x[0], x[1]);
   });
   return {shares, access.gather(shares)};
 }
@@ -155,45 +165,40 @@ Gradients ScatterRule::forProduct() {
     old = access.overwrite(old, 1);
 
   auto nonzeroPart = [&](ValueRange x) {
-    return b.select(b.is(x[0], 0), b.constant(type, 1), x[0]);
+    return e(x[0]).eq(0).select(1, x[0]);
   };
-  auto zeroPart = [&](ValueRange x) { return b.mask(b.is(x[0], 0), x[0]); };
-  auto zeroCount = [&](ValueRange x) { return countIf(b, b.is(x[0], 0)); };
+  auto zeroPart = [&](ValueRange x) { return e(x[0]).eq(0).select(x[0], 0); };
+  auto zeroCount = [&](ValueRange x) { return countIf(e(x[0]).eq(0), i64); };
   auto combine = [&](Reduction reduction, Type partType,
-                     GradientBuilder::ElementFn part) {
+                     ElementFn part) {
     auto apply = [&](Value tensor) {
-      return b.map(b.getShape(tensor), partType, MapInput(tensor), part);
+      return buildElementwise(e, getMixedShape(e, tensor), partType, MapInput(tensor), part);
     };
     return access.gather(access.scatter(reduction, apply(factors), apply(old)));
   };
-  Value values = b.map(
-      {factors, access.gather(g), combine(Reduction::Mul, type, nonzeroPart),
+  Value values = buildElementwise(e, {factors, access.gather(g), combine(Reduction::Mul, type, nonzeroPart),
        combine(Reduction::Add, type, zeroPart),
-       combine(Reduction::Add, i64, zeroCount)},
-      [&](ValueRange x) {
-        Value others = b.divide(x[2], nonzeroPart(x));
-        Value otherZero = b.subtract(x[3], zeroPart(x));
-        Value numZeros = arith::SubIOp::create(b, x[4], zeroCount(x));
-        Value lone = b.is(numZeros, 1);
-        Value withZeros = b.mask(lone, b.multiply(others, otherZero));
-        Value product = b.select(b.is(numZeros, 0), others, withZeros);
-        return b.multiply(x[1], b.conjugate(product));
+       combine(Reduction::Add, i64, zeroCount)}, [&](ValueRange x) {
+        Val others = e(x[2]) / nonzeroPart(x);
+        Val otherZero = e(x[3]) - zeroPart(x);
+        Val numZeros = e(x[4]) - zeroCount(x);
+        Val withZeros = numZeros.eq(1).select(others * otherZero, 0);
+        return e(x[1]) * numZeros.eq(0).select(others, withZeros).conj();
       });
 
   if (!op.getIncludeSelf())
     return {g, values};
   Value conjugates =
-      b.map(MapInput(factors), [&](ValueRange x) { return b.conjugate(x[0]); });
+      buildElementwise(e, MapInput(factors), [&](ValueRange x) { return e(x[0]).conj(); });
   return {access.scatter(Reduction::Mul, conjugates, g), values};
 }
 
 Gradients ScatterRule::forQuotient() {
   Value divisors = getFactors();
-  Value scaled = b.map({g, op->getResult(0)}, [&](ValueRange x) {
-    return b.negate(b.multiply(x[0], x[1]));
+  Value scaled = buildElementwise(e, {g, op->getResult(0)}, [&](ValueRange x) {
+    return -(e(x[0]) * x[1]);
   });
-  Value values = b.map({access.gather(scaled), divisors},
-                       [&](ValueRange x) { return b.divide(x[0], x[1]); });
+  Value values = buildElementwise(e, {access.gather(scaled), divisors}, [&](ValueRange x) { return e(x[0]) / x[1]; });
   return {access.scatter(Reduction::Div, divisors, g), values};
 }
 
@@ -201,29 +206,26 @@ Gradients ScatterRule::forTies() {
   Value result = op->getResult(0), updates = getUpdates();
   Value gathered = access.gather(result);
   auto countWins = [&](Value candidates, Value extrema) {
-    return b.map(
-        b.getShape(candidates), i64, {candidates, extrema},
-        [&](ValueRange x) { return countIf(b, isExtremum(b, x[0], x[1])); });
+    return buildElementwise(e, getMixedShape(e, candidates), i64, {candidates, extrema}, [&](ValueRange x) { return countIf(isExtremum(e, x[0], x[1]), i64); });
   };
   auto keepWins = [&](Value shares, Value candidates, Value extrema) {
-    return b.map({shares, candidates, extrema}, [&](ValueRange x) {
-      return b.mask(isExtremum(b, x[1], x[2]), x[0]);
+    return buildElementwise(e, {shares, candidates, extrema}, [&](ValueRange x) {
+      return isExtremum(e, x[1], x[2]).select(x[0], 0);
     });
   };
   Value oldWins = op.getIncludeSelf() ? countWins(op.getData(), result)
-                                      : b.fill(b.getShape(g), i64, 0);
+                                      : buildFill(e, getMixedShape(e, g), e.constant(i64, 0));
   Value ties =
       access.scatter(Reduction::Add, countWins(updates, gathered), oldWins);
-  Value shares = b.map(
-      {g, ties}, [&](ValueRange x) { return divideByCount(b, x[0], x[1]); });
+  Value shares = buildElementwise(e, {g, ties}, [&](ValueRange x) { return divideByCount(e, x[0], x[1]); });
   return {op.getIncludeSelf() ? keepWins(shares, op.getData(), result) : g,
           keepWins(access.gather(shares), updates, access.gather(result))};
 }
 
 Gradients ScatterRule::forArg() {
   Value arg = op->getResult(1), nobody = access.getNumPositions();
-  Value data = b.map({g, arg}, [&](ValueRange x) {
-    return b.mask(b.equal(x[1], nobody), x[0]);
+  Value data = buildElementwise(e, {g, arg}, [&](ValueRange x) {
+    return e(x[1]).eq(nobody).select(x[0], 0);
   });
   return {data, keepWinners(access.gather(arg))};
 }
@@ -235,8 +237,7 @@ Gradients ScatterRule::build() {
   case Reduction::Add:
     return {g, access.gather(g)};
   case Reduction::Sub:
-    return {g, b.map(MapInput(access.gather(g)),
-                     [&](ValueRange x) { return b.negate(x[0]); })};
+    return {g, buildElementwise(e, MapInput(access.gather(g)), [&](ValueRange x) { return -e(x[0]); })};
   case Reduction::Mul:
     return forProduct();
   case Reduction::Div:
@@ -261,53 +262,41 @@ void ScatterRule::apply(ReverseSweep &sweep) {
 }
 
 /// The position along the axis of each element of the window's updates.
-static Value buildWindowPositions(GradientBuilder &b, WindowOp op,
+static Value buildWindowPositions(Emitter &e, WindowOp op,
                                   int64_t axis) {
-  Type i64 = b.getI64Type();
-  MixedShape shape = b.getShape(op.getUpdates());
-  b.requireSize("'starts'", 0, shape[0], b.getShape(op.getStarts())[0]);
-  Value size = arith::IndexCastOp::create(
-      b, i64,
-      getValueOrCreateConstantIndexOp(b, b.getLoc(),
-                                      b.getShape(op.getData())[axis]));
-  size = arith::MaxSIOp::create(b, size, b.constant(i64, 1));
+  Type i64 = e.getI64Type();
+  MixedShape shape = getMixedShape(e, op.getUpdates());
+  requireSize(e, "'starts'", 0, shape[0], getMixedShape(e, op.getStarts())[0]);
+  Val size = e.dim(op.getData(), axis).to(i64).max(1);
 
-  return b.map(shape, i64, MapInput(op.getStarts()), [&](ValueRange x) {
-    Value start = x[0];
-    Type type = start.getType();
-    if (!type.isSignlessIntOrIndex())
-      start = UnrealizedConversionCastOp::create(
-                  b, b.getIntegerType(type.getIntOrFloatBitWidth()), start)
-                  .getResult(0);
+  return buildElementwise(e, shape, i64, MapInput(op.getStarts()), [&](ValueRange x) {
+    Type type = x[0].getType();
     bool isUnsigned = type.isUnsignedInteger();
-    start = convertScalarToDtype(b, b.getLoc(), start, i64, isUnsigned);
-    Value step =
-        arith::IndexCastOp::create(b, i64, linalg::IndexOp::create(b, axis));
+    Val start = e(castSignedness(e, e.getLoc(), x[0], getSignless(type)))
+                    .to(i64, isUnsigned);
+    Val step = e(linalg::IndexOp::create(e, axis)).to(i64);
     if (!op.getCircular())
-      return b.createOrFold<arith::AddIOp>(start, step);
+      return start + step;
     // Reduced first, so that the sum neither overflows nor is negative.
-    start = isUnsigned ? b.createOrFold<arith::RemUIOp>(start, size)
-                       : b.createOrFold<arith::RemSIOp>(start, size);
-    start = arith::AddIOp::create(b, start, size);
-    return b.createOrFold<arith::RemUIOp>(arith::AddIOp::create(b, start, step),
-                                          size);
+    start = isUnsigned ? e(arith::RemUIOp::create(e, start, size)) : start % size;
+    return (start + size + step) % size;
   });
 }
 
 static void differentiateWindow(WindowOp op, Value g, ReverseSweep &sweep) {
-  GradientBuilder &b = sweep.builder;
+  Emitter &e = sweep.e;
   sweep.accumulate(op.getUpdates(), [&] {
     int64_t axis =
         normalizeAxis(op.getAxis(), op.getData().getType().getRank());
-    Value init = tensor::EmptyOp::create(b, b.getShape(op.getUpdates()),
+    Value init = tensor::EmptyOp::create(e, getMixedShape(e, op.getUpdates()),
                                          getElementTypeOrSelf(g));
-    return GatherElementsOp::create(b, g, buildWindowPositions(b, op, axis),
+    return GatherElementsOp::create(e, g, buildWindowPositions(e, op, axis),
                                     init, axis, Bounds::Error,
                                     /*wrap_negative=*/false)
         .getResult(0);
   });
   sweep.accumulate(op.getData(), [&] {
-    return WindowOp::create(b, b.zerosLike(op.getUpdates()), op.getStarts(), g,
+    return WindowOp::create(e, e.zerosLike(op.getUpdates()), op.getStarts(), g,
                             op.getAxis(), op.getCircular())
         .getResult(0);
   });
@@ -315,17 +304,17 @@ static void differentiateWindow(WindowOp op, Value g, ReverseSweep &sweep) {
 
 LogicalResult scatter::differentiateIndexedOp(Operation *op,
                                               ReverseSweep &sweep) {
-  GradientBuilder &b = sweep.builder;
+  Emitter &e = sweep.e;
   Value g = sweep.getCotangent(op->getResult(0));
   if (auto window = dyn_cast<WindowOp>(op)) {
     differentiateWindow(window, g, sweep);
   } else if (auto scatter = dyn_cast<ScatterOpInterface>(op)) {
-    ScatterRule(b, scatter, g).apply(sweep);
+    ScatterRule(e, scatter, g).apply(sweep);
   } else {
     auto gather = cast<IndexedOpInterface>(op);
     sweep.accumulate(gather.getData(), [&] {
-      return Access(b, gather).scatter(Reduction::Add, g,
-                                       b.zerosLike(gather.getData()));
+      return Access(e, gather).scatter(Reduction::Add, g,
+                                       e.zerosLike(gather.getData()));
     });
   }
   return success();

@@ -46,16 +46,16 @@ static LogicalResult checkSupported(linalg::LinalgOp op, ReverseSweep &sweep) {
 /// Replays the body of `op` on `elements`, one for each operand, and returns
 /// the cotangent of the element of `operand`, given those of the results.
 static FailureOr<Value>
-differentiateBody(GradientBuilder &b, linalg::LinalgOp op, OpOperand &operand,
+differentiateBody(Emitter &e, linalg::LinalgOp op, OpOperand &operand,
                   ValueRange elements, ValueRange cotangents) {
   IRMapping mapping;
   mapping.map(op.getBlock()->getArguments(), elements);
   SmallVector<Operation *> replay;
   for (Operation &bodyOp : op.getBlock()->without_terminator())
-    replay.push_back(b.clone(bodyOp, mapping));
+    replay.push_back(e.clone(bodyOp, mapping));
 
   Value source = elements[operand.getOperandNumber()];
-  ReverseSweep sweep(b, replay, source);
+  ReverseSweep sweep(e, replay, source);
   for (auto [yielded, cotangent] : llvm::zip_equal(
            op.getBlock()->getTerminator()->getOperands(), cotangents))
     sweep.accumulate(mapping.lookupOrDefault(yielded),
@@ -63,11 +63,11 @@ differentiateBody(GradientBuilder &b, linalg::LinalgOp op, OpOperand &operand,
   if (failed(sweep.run()))
     return failure();
   Value result = sweep.getCotangent(source);
-  return result ? result : b.zerosLike(source);
+  return result ? result : e.zerosLike(source);
 }
 
 /// Runs the loops of `op` again, summing over those that `operand` lacks.
-static FailureOr<Value> buildGradient(GradientBuilder &b, linalg::LinalgOp op,
+static FailureOr<Value> buildGradient(Emitter &e, linalg::LinalgOp op,
                                       OpOperand &operand,
                                       ValueRange cotangents) {
   SmallVector<Value> inputs(op->getOperands());
@@ -84,25 +84,25 @@ static FailureOr<Value> buildGradient(GradientBuilder &b, linalg::LinalgOp op,
       });
 
   bool isScalar = op.isScalar(&operand), sums = !own.isPermutation();
-  MixedShape shape = isScalar ? MixedShape() : b.getShape(operand.get());
+  MixedShape shape = isScalar ? MixedShape() : getMixedShape(e, operand.get());
   Type type = getElementTypeOrSelf(operand.get());
-  Value init = sums ? b.fill(shape, type, 0)
-                    : tensor::EmptyOp::create(b, shape, type).getResult();
+  Value init = sums ? buildFill(e, shape, e.constant(type, 0))
+                    : tensor::EmptyOp::create(e, shape, type).getResult();
   FailureOr<Value> term;
   auto buildBody = [&](OpBuilder &, Location, ValueRange args) {
     term =
-        differentiateBody(b, op, operand, args.take_front(op->getNumOperands()),
+        differentiateBody(e, op, operand, args.take_front(op->getNumOperands()),
                           args.drop_front(op->getNumOperands()).drop_back());
     if (succeeded(term))
-      linalg::YieldOp::create(b, sums ? b.add(args.back(), *term) : *term);
+      linalg::YieldOp::create(e, sums ? e(args.back()) + *term : *term);
   };
-  Value gradient = linalg::GenericOp::create(b, init.getType(), inputs, init,
+  Value gradient = linalg::GenericOp::create(e, init.getType(), inputs, init,
                                              maps, iterators, buildBody)
                        .getResult(0);
   if (failed(term))
     return failure();
   if (isScalar)
-    return tensor::ExtractOp::create(b, gradient, ValueRange()).getResult();
+    return tensor::ExtractOp::create(e, gradient, ValueRange()).getResult();
   return gradient;
 }
 
@@ -111,11 +111,11 @@ LogicalResult scatter::differentiateLinalgOp(Operation *operation,
   auto op = cast<linalg::LinalgOp>(operation);
   if (failed(checkSupported(op, sweep)))
     return failure();
-  GradientBuilder &b = sweep.builder;
+  Emitter &e = sweep.e;
   SmallVector<Value> cotangents;
   for (Value result : op->getResults()) {
     Value g = sweep.getCotangent(result);
-    cotangents.push_back(g ? g : b.zerosLike(result));
+    cotangents.push_back(g ? g : e.zerosLike(result));
   }
 
   for (OpOperand &operand : op->getOpOperands()) {
@@ -126,7 +126,7 @@ LogicalResult scatter::differentiateLinalgOp(Operation *operation,
     if (op.isDpsInit(&operand) && isSummedInto(op, operand))
       gradient = cotangents[op.getTiedOpResult(&operand).getResultNumber()];
     else
-      gradient = buildGradient(b, op, operand, cotangents);
+      gradient = buildGradient(e, op, operand, cotangents);
     if (failed(gradient))
       return failure();
     sweep.accumulate(operand.get(), [&] { return *gradient; });

@@ -15,15 +15,27 @@ bool scatter::isDifferentiable(Type type) {
   return isa<FloatType, ComplexType>(getElementTypeOrSelf(type));
 }
 
+void scatter::requireSize(Emitter &e, const Twine &what, int64_t dim,
+                          OpFoldResult expected, OpFoldResult actual,
+                          bool orMore) {
+  if (isEqualConstantIntOrValue(expected, actual))
+    return;
+  Val wanted = e.size(expected), given = e.size(actual);
+  e.require(orMore ? wanted <= given : wanted.eq(given), ErrorKind::Shape,
+            "expected " + what + " of size " + (orMore ? "at least " : "") +
+                "{} in dimension " + Twine(dim) + ", but got {}",
+            {wanted, given});
+}
+
 LogicalResult scatter::refuseToDifferentiate(Operation *op,
                                              const Twine &reason) {
   return op->emitError() << "cannot differentiate '" << op->getName()
                          << "': " << reason;
 }
 
-ReverseSweep::ReverseSweep(GradientBuilder &builder,
+ReverseSweep::ReverseSweep(Emitter &emitter,
                            ArrayRef<Operation *> forward, ValueRange sources)
-    : builder(builder), forward(forward), active(llvm::from_range, sources) {
+    : e(emitter), forward(forward), active(llvm::from_range, sources) {
   for (Operation *op : forward)
     if (!op->hasAttr("scatter.detach") && usesActiveValue(op))
       for (Value result : op->getResults())
@@ -49,13 +61,12 @@ void ReverseSweep::accumulate(Value value, function_ref<Value()> build) {
     return;
   Value total = getCotangent(value);
   if (!isa<TensorType>(value.getType())) {
-    cotangents[value] = total ? builder.add(total, term) : term;
+    cotangents[value] = total ? e(total) + term : term;
     return;
   }
   if (total)
-    term = builder.map({total, term},
-                       [&](ValueRange x) { return builder.add(x[0], x[1]); });
-  cotangents[value] = builder.castTo(value.getType(), term);
+    term = buildElementwise(e, {total, term}, [&](ValueRange x) { return e(x[0]) + x[1]; });
+  cotangents[value] = castTo(e, e.getLoc(), term, value.getType());
 }
 
 template <typename... Types>
@@ -95,7 +106,7 @@ LogicalResult ReverseSweep::run() {
           return cotangents.contains(result);
         }))
       continue;
-    builder.setLoc(op->getLoc());
+    e.setLoc(op->getLoc());
     if (failed(differentiate(op)))
       return failure();
   }

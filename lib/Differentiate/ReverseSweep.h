@@ -4,7 +4,8 @@
 #ifndef SCATTER_LIB_DIFFERENTIATE_REVERSESWEEP_H
 #define SCATTER_LIB_DIFFERENTIATE_REVERSESWEEP_H
 
-#include "GradientBuilder.h"
+#include "scatter/Builders/Emit.h"
+#include "scatter/IR/Rewriting.h"
 
 namespace mlir::scatter {
 
@@ -15,8 +16,8 @@ bool isDifferentiable(Type type);
 /// function, or that of a linalg op.
 class ReverseSweep {
 public:
-  /// Gradients are wanted for `sources`. `builder` inserts after `forward`.
-  ReverseSweep(GradientBuilder &builder, ArrayRef<Operation *> forward,
+  /// Gradients are wanted for `sources`. `emitter` inserts after `forward`.
+  ReverseSweep(Emitter &emitter, ArrayRef<Operation *> forward,
                ValueRange sources);
 
   /// Whether `value` depends on a source.
@@ -29,7 +30,7 @@ public:
   /// Fails, with a diagnostic, at an op that has no rule.
   LogicalResult run();
 
-  GradientBuilder &builder;
+  Emitter &e;
 
 private:
   bool usesActiveValue(Operation *op) const;
@@ -39,6 +40,12 @@ private:
   DenseSet<Value> active;
   DenseMap<Value, Value> cotangents;
 };
+
+/// Raises a shape error unless `actual`, the size of dimension `dim` of `what`,
+/// is `expected`, or with `orMore`, no smaller.
+void requireSize(Emitter &e, const Twine &what, int64_t dim,
+                 OpFoldResult expected, OpFoldResult actual,
+                 bool orMore = false);
 
 /// Reports that `op` has no derivative, and why.
 LogicalResult refuseToDifferentiate(Operation *op, const Twine &reason);

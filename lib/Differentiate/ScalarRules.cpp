@@ -12,73 +12,69 @@ using namespace mlir;
 using namespace mlir::scatter;
 
 /// The derivative of a float function of one operand, or null.
-static Value buildSlope(GradientBuilder &b, Operation *op) {
-  Value x = op->getOperand(0), y = op->getResult(0);
-  auto number = [&](double value) { return b.constant(y.getType(), value); };
+static Value buildSlope(Emitter &e, Operation *op) {
+  Val x = e(op->getOperand(0)), y = e(op->getResult(0));
+  auto one = [&] { return e.constant(y.getType(), 1); };
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](math::ExpOp) { return y; })
-      .Case([&](math::LogOp) { return b.divide(number(1), x); })
-      .Case([&](math::SqrtOp) { return b.divide(number(0.5), y); })
-      .Case([&](math::RsqrtOp) {
-        return b.multiply(number(-0.5), b.divide(y, x));
-      })
-      .Case(
-          [&](math::TanhOp) { return b.subtract(number(1), b.multiply(y, y)); })
-      .Case([&](math::SinOp) -> Value { return math::CosOp::create(b, x); })
-      .Case([&](math::CosOp) { return b.negate(math::SinOp::create(b, x)); })
+      .Case([&](math::LogOp) { return one() / x; })
+      .Case([&](math::SqrtOp) { return one() / 2 / y; })
+      .Case([&](math::RsqrtOp) { return one() / -2 * (y / x); })
+      .Case([&](math::TanhOp) { return one() - y * y; })
+      .Case([&](math::SinOp) { return e(math::CosOp::create(e, x)); })
+      .Case([&](math::CosOp) { return -e(math::SinOp::create(e, x)); })
       .Case([&](math::AbsFOp) {
-        Value sign = b.select(b.equal(x, y), number(1), number(-1));
-        return b.select(b.is(x, 0), number(0), sign);
+        Val sign = x.eq(y).select(one(), -1);
+        return x.eq(0).select(0, sign);
       })
       .Default(Value());
 }
 
 /// The share of `g` that operand `side` of a minimum or maximum gets.
-static Value buildExtremumShare(GradientBuilder &b, Operation *op,
-                                unsigned side, Value g) {
-  Value own = op->getOperand(side), other = op->getOperand(1 - side);
-  Value half = b.multiply(g, b.constant(g.getType(), 0.5));
-  Value share = b.select(b.equal(own, other), half, g);
-  return b.mask(b.equal(own, op->getResult(0)), share);
+static Value buildExtremumShare(Emitter &e, Operation *op, unsigned side,
+                                Value g) {
+  Val own = e(op->getOperand(side));
+  Val share = own.eq(op->getOperand(1 - side)).select(e(g) / 2, g);
+  return own.eq(op->getResult(0)).select(share, 0);
 }
 
 /// The cotangent of one operand, or null if the op has no rule.
-static Value buildCotangent(GradientBuilder &b, OpOperand &operand, Value g) {
+static Value buildCotangent(Emitter &e, OpOperand &operand, Value g) {
   Operation *op = operand.getOwner();
   unsigned side = operand.getOperandNumber();
   Type type = operand.get().getType();
   return TypeSwitch<Operation *, Value>(op)
       .Case<arith::AddFOp, complex::AddOp>([&](auto) { return g; })
       .Case<arith::SubFOp, complex::SubOp>(
-          [&](auto) { return side == 0 ? g : b.negate(g); })
-      .Case<arith::NegFOp, complex::NegOp>([&](auto) { return b.negate(g); })
-      .Case([&](complex::ConjOp) { return b.conjugate(g); })
+          [&](auto) { return side == 0 ? g : -e(g); })
+      .Case<arith::NegFOp, complex::NegOp>([&](auto) { return -e(g); })
+      .Case([&](complex::ConjOp) { return e(g).conj(); })
       .Case<arith::MulFOp, complex::MulOp>([&](auto) {
-        return b.multiply(g, b.conjugate(op->getOperand(1 - side)));
+        return e(g) * e(op->getOperand(1 - side)).conj();
       })
       .Case<arith::DivFOp, complex::DivOp>([&](auto divide) {
-        Value scaled = b.divide(g, b.conjugate(divide.getRhs()));
+        Val scaled = e(g) / e(divide.getRhs()).conj();
         if (side == 0)
           return scaled;
-        return b.negate(b.multiply(scaled, b.conjugate(divide.getResult())));
+        return -(scaled * e(divide.getResult()).conj());
       })
       .Case([&](arith::SelectOp select) {
-        Value zero = b.zerosLike(g), condition = select.getCondition();
-        return side == 1 ? b.select(condition, g, zero)
-                         : b.select(condition, zero, g);
+        Value zero = e.zerosLike(g), condition = select.getCondition();
+        return side == 1 ? e(condition).select(g, zero)
+                         : e(condition).select(zero, g);
       })
       .Case<arith::MaximumFOp, arith::MinimumFOp, arith::MaxNumFOp,
             arith::MinNumFOp>(
-          [&](auto) { return buildExtremumShare(b, op, side, g); })
+          [&](auto) { return buildExtremumShare(e, op, side, g); })
       .Case([&](arith::ExtFOp) -> Value {
-        return arith::TruncFOp::create(b, type, g);
+        return arith::TruncFOp::create(e, type, g);
       })
       .Case([&](arith::TruncFOp) -> Value {
-        return arith::ExtFOp::create(b, type, g);
+        return arith::ExtFOp::create(e, type, g);
       })
-      .Default([&](Operation *) {
-        Value slope = buildSlope(b, op);
-        return slope ? b.multiply(g, slope) : slope;
+      .Default([&](Operation *) -> Value {
+        Value slope = buildSlope(e, op);
+        return slope ? e(g) * slope : slope;
       });
 }
 
@@ -90,7 +86,7 @@ LogicalResult scatter::differentiateScalarOp(Operation *op,
   for (OpOperand &operand : op->getOpOperands()) {
     if (!sweep.isActive(operand.get()))
       continue;
-    Value cotangent = buildCotangent(sweep.builder, operand, g);
+    Value cotangent = buildCotangent(sweep.e, operand, g);
     if (!cotangent)
       return refuseToDifferentiate(op, "it has no rule");
     sweep.accumulate(operand.get(), [&] { return cotangent; });

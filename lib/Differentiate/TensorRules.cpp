@@ -11,9 +11,9 @@
 using namespace mlir;
 using namespace mlir::scatter;
 
-static Value insertAt(GradientBuilder &b, OffsetSizeAndStrideOpInterface place,
+static Value insertAt(Emitter &e, OffsetSizeAndStrideOpInterface place,
                       Value slice, Value dest) {
-  return tensor::InsertSliceOp::create(b, slice, dest, place.getMixedOffsets(),
+  return tensor::InsertSliceOp::create(e, slice, dest, place.getMixedOffsets(),
                                        place.getMixedSizes(),
                                        place.getMixedStrides());
 }
@@ -24,87 +24,87 @@ static void differentiate(tensor::CastOp op, Value g, ReverseSweep &sweep) {
 
 static void differentiate(tensor::ExtractSliceOp op, Value g,
                           ReverseSweep &sweep) {
-  GradientBuilder &b = sweep.builder;
+  Emitter &e = sweep.e;
   sweep.accumulate(op.getSource(), [&] {
-    return insertAt(b, op, g, b.zerosLike(op.getSource()));
+    return insertAt(e, op, g, e.zerosLike(op.getSource()));
   });
 }
 
 static void differentiate(tensor::InsertSliceOp op, Value g,
                           ReverseSweep &sweep) {
-  GradientBuilder &b = sweep.builder;
+  Emitter &e = sweep.e;
   sweep.accumulate(op.getSource(), [&] {
     return tensor::ExtractSliceOp::create(
-        b, op.getSourceType(), g, op.getMixedOffsets(), op.getMixedSizes(),
+        e, op.getSourceType(), g, op.getMixedOffsets(), op.getMixedSizes(),
         op.getMixedStrides());
   });
   sweep.accumulate(op.getDest(), [&] {
-    return insertAt(b, op, b.zerosLike(op.getSource()), g);
+    return insertAt(e, op, e.zerosLike(op.getSource()), g);
   });
 }
 
 static void differentiate(tensor::ExtractOp op, Value g, ReverseSweep &sweep) {
-  GradientBuilder &b = sweep.builder;
+  Emitter &e = sweep.e;
   sweep.accumulate(op.getTensor(), [&] {
-    return tensor::InsertOp::create(b, g, b.zerosLike(op.getTensor()),
+    return tensor::InsertOp::create(e, g, e.zerosLike(op.getTensor()),
                                     op.getIndices());
   });
 }
 
 static void differentiate(tensor::InsertOp op, Value g, ReverseSweep &sweep) {
-  GradientBuilder &b = sweep.builder;
+  Emitter &e = sweep.e;
   sweep.accumulate(op.getScalar(), [&] {
-    return tensor::ExtractOp::create(b, g, op.getIndices());
+    return tensor::ExtractOp::create(e, g, op.getIndices());
   });
   sweep.accumulate(op.getDest(), [&] {
-    return tensor::InsertOp::create(b, b.zerosLike(op.getScalar()), g,
+    return tensor::InsertOp::create(e, e.zerosLike(op.getScalar()), g,
                                     op.getIndices());
   });
 }
 
 static void differentiate(tensor::CollapseShapeOp op, Value g,
                           ReverseSweep &sweep) {
-  GradientBuilder &b = sweep.builder;
+  Emitter &e = sweep.e;
   sweep.accumulate(op.getSrc(), [&] {
-    return tensor::ExpandShapeOp::create(b, op.getSrcType(), g,
+    return tensor::ExpandShapeOp::create(e, op.getSrcType(), g,
                                          op.getReassociationIndices(),
-                                         b.getShape(op.getSrc()));
+                                         getMixedShape(e, op.getSrc()));
   });
 }
 
 static void differentiate(tensor::ExpandShapeOp op, Value g,
                           ReverseSweep &sweep) {
   sweep.accumulate(op.getSrc(), [&] {
-    return tensor::CollapseShapeOp::create(sweep.builder, g,
+    return tensor::CollapseShapeOp::create(sweep.e, g,
                                            op.getReassociationIndices());
   });
 }
 
 static void differentiate(tensor::ReshapeOp op, Value g, ReverseSweep &sweep) {
-  GradientBuilder &b = sweep.builder;
+  Emitter &e = sweep.e;
   sweep.accumulate(op.getSource(), [&] {
     SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(
-        b, op.getLoc(), b.getShape(op.getSource()));
+        e, op.getLoc(), getMixedShape(e, op.getSource()));
     auto shapeType = RankedTensorType::get({static_cast<int64_t>(sizes.size())},
-                                           b.getIndexType());
+                                           e.getIndexType());
     return tensor::ReshapeOp::create(
-        b, op.getSource().getType(), g,
-        tensor::FromElementsOp::create(b, shapeType, sizes));
+        e, op.getSource().getType(), g,
+        tensor::FromElementsOp::create(e, shapeType, sizes));
   });
 }
 
 static void differentiate(tensor::ConcatOp op, Value g, ReverseSweep &sweep) {
-  GradientBuilder &b = sweep.builder;
+  Emitter &e = sweep.e;
   int64_t rank = op.getRank();
-  MixedShape offsets(rank, b.getIndexAttr(0)), steps(rank, b.getIndexAttr(1));
+  MixedShape offsets(rank, e.getIndexAttr(0)), steps(rank, e.getIndexAttr(1));
   for (Value input : op.getInputs()) {
-    MixedShape sizes = b.getShape(input);
+    MixedShape sizes = getMixedShape(e, input);
     sweep.accumulate(input, [&] {
-      return tensor::ExtractSliceOp::create(b, g, offsets, sizes, steps);
+      return tensor::ExtractSliceOp::create(e, g, offsets, sizes, steps);
     });
     OpFoldResult &start = offsets[op.getDim()];
     start = affine::makeComposedFoldedAffineApply(
-        b, op.getLoc(), b.getAffineSymbolExpr(0) + b.getAffineSymbolExpr(1),
+        e, op.getLoc(), e.getAffineSymbolExpr(0) + e.getAffineSymbolExpr(1),
         {start, sizes[op.getDim()]});
   }
 }

@@ -15,6 +15,7 @@ add_scatter_library(ScatterIR
   Rewriting.cpp
   ScatterDialect.cpp
   ScheduleOps.cpp
+  Tensors.cpp
   ViewLayout.cpp
   ViewOps.cpp
 

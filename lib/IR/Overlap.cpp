@@ -52,6 +52,14 @@ class BufferAliasAnalysis : public LocalAliasAnalysis {
     };
     if (lhs != rhs && (excludes(lhs, rhs) || excludes(rhs, lhs)))
       return AliasResult::NoAlias;
+    // Upstream takes a global for a value that may be any allocation.
+    auto isFresh = [](Value buffer, Value global) {
+      return global.getDefiningOp<memref::GetGlobalOp>() &&
+             isa_and_present<memref::AllocOp, memref::AllocaOp>(
+                 buffer.getDefiningOp());
+    };
+    if (isFresh(lhs, rhs) || isFresh(rhs, lhs))
+      return AliasResult::NoAlias;
     return LocalAliasAnalysis::aliasImpl(lhs, rhs);
   }
 };

@@ -5,7 +5,6 @@
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -97,38 +96,6 @@ IndexedOpInterface scatter::createLike(OpBuilder &builder,
       create(builder, op, updates, indices, data, axis, bounds);
   created->setDiscardableAttrs(op->getDiscardableAttrDictionary());
   return cast<IndexedOpInterface>(created);
-}
-
-Value scatter::castTo(OpBuilder &builder, Location loc, Value tensor,
-                      Type type) {
-  if (tensor.getType() == type)
-    return tensor;
-  return tensor::CastOp::create(builder, loc, type, tensor);
-}
-
-Value scatter::buildTranspose(OpBuilder &builder, Location loc, Value tensor,
-                              ArrayRef<int64_t> permutation) {
-  if (isIdentityPermutation(permutation))
-    return tensor;
-  Value init = tensor::EmptyOp::create(
-      builder, loc,
-      applyPermutation(tensor::getMixedSizes(builder, loc, tensor),
-                       permutation),
-      getElementTypeOrSelf(tensor));
-  return linalg::TransposeOp::create(builder, loc, tensor, init, permutation)
-      ->getResult(0);
-}
-
-Value scatter::buildCorner(OpBuilder &builder, Location loc, Value tensor,
-                           ArrayRef<OpFoldResult> sizes) {
-  // Upstream's verifier takes even offset 0 to be outside a size of 0.
-  if (llvm::is_contained(cast<ShapedType>(tensor.getType()).getShape(), 0))
-    return tensor::EmptyOp::create(builder, loc, sizes,
-                                   getElementTypeOrSelf(tensor));
-  SmallVector<OpFoldResult> zeros(sizes.size(), builder.getIndexAttr(0)),
-      ones(sizes.size(), builder.getIndexAttr(1));
-  return builder.createOrFold<tensor::ExtractSliceOp>(loc, tensor, zeros, sizes,
-                                                      ones);
 }
 
 Attribute scatter::getFillValue(Value tensor) {

@@ -232,9 +232,8 @@ static LogicalResult verifyPacked(Operation *op) {
 }
 
 void ChooseOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
-  for (auto [result, name] : llvm::zip_equal(
-           getResults(), ArrayRef<StringRef>{"schedule", "tasks", "dim", "block",
-                                             "stage", "stream", "ahead"}))
+  constexpr std::array names = {"schedule", "tasks", "dim", "block", "stage", "stream", "ahead"};
+  for (auto [result, name] : llvm::zip_equal(getResults(), names))
     setName(result, name);
 }
 

@@ -1,6 +1,8 @@
 add_scatter_library(ScatterJIT
   Codegen.cpp
   Compiler.cpp
+  Deferred.cpp
+  Describe.cpp
   DiskCache.cpp
   EntryFunction.cpp
   Isolation.cpp

@@ -91,6 +91,9 @@ static llvm::Expected<Artifact> compileHere(StringRef text,
   if (llvm::Error error =
           withModule(text, /*allowUnregistered=*/false, remarks, work))
     return error;
+  for (const Remark &remark : remarks)
+    if (remark.isWarning)
+      artifact.signature.warnings.push_back(llvm::json::fixUTF8(remark.message));
   return artifact;
 }
 

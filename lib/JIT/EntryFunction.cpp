@@ -3,6 +3,7 @@
 
 #include "EntryFunction.h"
 
+#include "Deferred.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -191,7 +192,9 @@ FailureOr<Signature> scatter::prepareEntry(ModuleOp module,
                        entry.getResAttrsAttr(), signature.results)))
     return failure();
 
-  findAccesses(entry, signature.arguments);
+  // The arguments of a deferred schedule have passed their checks already.
+  if (options.target != kDeferredTarget)
+    findAccesses(entry, signature.arguments);
   module.getContext()->loadDialect<BufferizationDialect>();
   for (auto [position, type] : llvm::enumerate(signature.arguments)) {
     if (type.kind == ValueType::Kind::Tensor) {

@@ -3,6 +3,7 @@
 
 #include "scatter/JIT/Kernel.h"
 
+#include "Deferred.h"
 #include "DiskCache.h"
 #include "scatter/JIT/Session.h"
 #include "scatter/JIT/Targets.h"
@@ -79,10 +80,14 @@ llvm::Error Kernel::link(StringRef object, const CompileOptions &options) {
       getOwnLibrary(), /*GlobalPrefix=*/'\0'));
 
   orc::SymbolMap symbols;
+  auto define = [&](StringRef name, auto *address) {
+    symbols[linker.session.intern(name)] = {orc::ExecutorAddr::fromPtr(address),
+                                            llvm::JITSymbolFlags::Exported};
+  };
   for (const auto &symbol : lookupTarget(options.target)->symbols)
-    symbols[linker.session.intern(symbol.first())] = {
-        orc::ExecutorAddr::fromPtr(symbol.second),
-        llvm::JITSymbolFlags::Exported};
+    define(symbol.first(), symbol.second);
+  define(kOwnerSymbol, this);
+  define(kCallSymbol, &callDeferred);
   if (llvm::Error error = library->define(orc::absoluteSymbols(symbols)))
     return error;
   if (llvm::Error error = linker.layer.add(
@@ -105,8 +110,11 @@ Kernel::~Kernel() {
 }
 
 llvm::Expected<std::unique_ptr<Kernel>>
-Kernel::create(StringRef text, const CompileOptions &options,
+Kernel::create(StringRef text, const CompileOptions &given,
                StringRef cacheDirectory, uint64_t cacheBytes) {
+  CompileOptions options = given;
+  if (options.target == "cpu")
+    options.target = kDeferringTarget;
   auto artifact = isolate<Artifact>(
       [text = text.str(), options, directory = cacheDirectory.str(),
        cacheBytes]() -> llvm::Expected<Artifact> {
@@ -120,7 +128,58 @@ Kernel::create(StringRef text, const CompileOptions &options,
       });
   if (!artifact)
     return artifact.takeError();
-  return load(std::move(*artifact), options);
+  auto kernel = load(std::move(*artifact), options);
+  if (kernel) {
+    (*kernel)->options = options;
+    (*kernel)->cacheDirectory = cacheDirectory;
+    (*kernel)->cacheBytes = cacheBytes;
+  }
+  return kernel;
+}
+
+llvm::Expected<scatter_entry> Kernel::getDeferred(StringRef text) {
+  auto lock = lockLLVM();
+  if (auto found = deferred.find(text); found != deferred.end())
+    return found->second->entry;
+  lock.unlock();
+  CompileOptions own = options;
+  own.target = kDeferredTarget;
+  own.entry.clear();
+  own.layouts.clear();
+  auto kernel = create(text, own, cacheDirectory, cacheBytes);
+  if (!kernel)
+    return kernel.takeError();
+  lock.lock();
+  return deferred.try_emplace(text, std::move(*kernel)).first->second->entry;
+}
+
+int64_t Kernel::callDeferred(const int64_t *words) {
+  // An error leaves by a jump, so nothing that needs destroying may be live.
+  DeferredCall call = {};
+  memcpy(&call, words, sizeof(call));
+  scatter_entry entry = nullptr;
+  int32_t status = SCATTER_MEMORY_ERROR;
+  char message[512] = "cannot allocate memory for the compiler";
+  try {
+    auto *owner = static_cast<Kernel *>(call.owner);
+    llvm::handleAllErrors(
+        owner->getDeferred({call.text, call.textBytes}).moveInto(entry),
+        [&](const llvm::ErrorInfoBase &error) {
+          snprintf(message, sizeof(message), "%s", error.message().c_str());
+          if (!error.isA<CompileError>() ||
+              static_cast<const CompileError &>(error).getKind() !=
+                  CompileError::Kind::Memory)
+            status = SCATTER_VALUE_ERROR;
+        });
+  } catch (const std::bad_alloc &) {
+    entry = nullptr;
+  }
+  if (!entry) {
+    scatter_rt_poll();
+    scatter_rt_raise(status, "{s}", message);
+  }
+  entry(words + sizeof(call) / sizeof(int64_t), nullptr);
+  return 0;
 }
 
 llvm::Expected<std::unique_ptr<Kernel>>

@@ -74,11 +74,15 @@ Error mlir::scatter::checkNesting(StringRef text) {
     }
     if (defining)
       *defining = std::max(*defining, depth);
-    if (depth > kMaxNesting)
-      return makeError("input:" +
-                       Twine(text.drop_back(rest.size()).count('\n') + 1) +
-                       ": the text nests deeper than the limit of " +
-                       Twine(kMaxNesting) + " levels");
+    if (depth <= kMaxNesting)
+      continue;
+    std::string position =
+        "input:" + utostr(text.drop_back(rest.size()).count('\n') + 1);
+    std::string detail = "the text nests deeper than the limit of " +
+                         utostr(kMaxNesting) + " levels";
+    return make_error<CompileError>(CompileError::Kind::Value,
+                                    position + ": " + detail,
+                                    CompileError::Parts{position, "", detail});
   }
   return Error::success();
 }

@@ -51,7 +51,7 @@ static Kind classify(Diagnostic &diagnostic) {
              : Kind::Value;
 }
 
-static std::string describe(Location loc) {
+std::string scatter::describeLocation(Location loc) {
   if (auto name = loc->findInstanceOf<NameLoc>())
     return name.getName().str();
   if (auto file = loc->findInstanceOf<FileLineColLoc>())
@@ -61,13 +61,23 @@ static std::string describe(Location loc) {
   return "";
 }
 
-static std::string describeError(Diagnostic &diagnostic) {
-  std::string message = diagnostic.str();
+static CompileError describeError(Diagnostic &diagnostic) {
+  std::string text = diagnostic.str();
   Location loc = diagnostic.getLocation();
-  std::string place = describe(loc);
-  if (loc->findInstanceOf<NameLoc>())
-    return message + " (in '" + place + "')";
-  return place.empty() ? message : place + ": " + message;
+  CompileError::Parts parts = {describeLocation(loc), "", text};
+  if (auto [op, rest] = StringRef(text).split("' op ");
+      !rest.empty() && op.consume_front("'") && !op.contains(' ')) {
+    parts.op = op;
+    parts.detail = rest;
+  }
+  if (loc->findInstanceOf<NameLoc>()) {
+    std::string name = " (in '" + std::exchange(parts.position, "") + "')";
+    text += name;
+    parts.detail += name;
+  } else if (!parts.position.empty()) {
+    text = parts.position + ": " + text;
+  }
+  return {classify(diagnostic), text, parts};
 }
 
 llvm::Error scatter::withModule(StringRef text, bool allowUnregistered,
@@ -77,18 +87,17 @@ llvm::Error scatter::withModule(StringRef text, bool allowUnregistered,
   auto parseAndWork = [&]() -> llvm::Error {
     if (llvm::Error error = checkNesting(text))
       return error;
-    std::string error;
-    Kind kind = Kind::Value;
+    std::optional<CompileError> error;
     MLIRContext context(getRegistry(), MLIRContext::Threading::DISABLED);
     context.allowUnregisteredDialects(allowUnregistered);
     context.printOpOnDiagnostic(false);
     context.getDiagEngine().registerHandler([&](Diagnostic &diagnostic) {
       if (diagnostic.getSeverity() != DiagnosticSeverity::Error) {
         remarks.push_back(
-            {describe(diagnostic.getLocation()), diagnostic.str()});
-      } else if (error.empty()) {
+            {describeLocation(diagnostic.getLocation()), diagnostic.str(),
+             diagnostic.getSeverity() == DiagnosticSeverity::Warning});
+      } else if (!error) {
         error = describeError(diagnostic);
-        kind = classify(diagnostic);
       }
     });
     // A pass that has begun may count on its patterns, so it gets to finish.
@@ -101,7 +110,8 @@ llvm::Error scatter::withModule(StringRef text, bool allowUnregistered,
     auto module = parseSourceString<ModuleOp>(text.str(), &context, "input");
     if (module && succeeded(work(*module)))
       return llvm::Error::success();
-    return makeError(error.empty() ? "compilation failed" : error, kind);
+    return error ? llvm::make_error<CompileError>(*error)
+ : makeError("compilation failed");
   };
   return runIsolated(parseAndWork, /*borrows=*/true);
 }

@@ -83,7 +83,8 @@ json::Value scatter::toJSON(const ValueType &type) {
 json::Value scatter::toJSON(const Signature &signature) {
   return json::Object{{"name", signature.name},
                       {"arguments", signature.arguments},
-                      {"results", signature.results}};
+                      {"results", signature.results},
+{"warnings", signature.warnings}};
 }
 
 bool scatter::fromJSON(const json::Value &value, ValueType &type,
@@ -106,5 +107,6 @@ bool scatter::fromJSON(const json::Value &value, Signature &signature,
   json::ObjectMapper object(value, path);
   return object && object.map("name", signature.name) &&
          object.map("arguments", signature.arguments) &&
-         object.map("results", signature.results);
+         object.map("results", signature.results) &&
+ object.mapOptional("warnings", signature.warnings);
 }

@@ -3,8 +3,11 @@
 
 #include "scatter/JIT/Targets.h"
 
+#include "Deferred.h"
+#include "scatter/Conversion/ScatterToLLVM/Passes.h"
 #include "scatter/Pipelines/Pipelines.h"
 #include "scatter/Reference/EntryPoints.h"
+#include "scatter/Schedule/Passes.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -21,13 +24,27 @@ static Target makeCpuTarget(CpuTarget kind) {
   return target;
 }
 
+static void buildDeferred(OpPassManager &pm, const PipelineOptions &options) {
+  buildScheduledPipeline(pm, options);
+  buildLowerToLLVMPipeline(pm, options.statusErrors);
+}
+
+static void buildDeferring(OpPassManager &pm, const PipelineOptions &options) {
+  buildKernelPipeline(pm, options);
+  pm.addPass(createChooseSchedulesPass());
+  pm.addPass(createDeferSchedulesPass());
+  buildDeferred(pm, options);
+}
+
 static llvm::StringMap<Target> &getTargets() {
   // Never destroyed: another thread may still be compiling at exit.
   static auto *targets = new llvm::StringMap<Target>{
       {"reference", makeCpuTarget(CpuTarget::Reference)},
       {"linalg", makeCpuTarget(CpuTarget::Linalg)},
       {"loops", makeCpuTarget(CpuTarget::Loops)},
-      {"cpu", makeCpuTarget(CpuTarget::Cpu)}};
+      {"cpu", makeCpuTarget(CpuTarget::Cpu)},
+      {kDeferringTarget, Target{buildDeferring, {}}},
+      {kDeferredTarget, Target{buildDeferred, {}}}};
   return *targets;
 }
 

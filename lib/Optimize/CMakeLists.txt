@@ -10,4 +10,4 @@ add_scatter_library(ScatterOptimize
   Slices.cpp
   Sweep.cpp
 
-  LINK ScatterAnalysis)
+  LINK ScatterAnalysis ScatterBuilders)

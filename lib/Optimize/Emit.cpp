@@ -2,71 +2,46 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #include "Sweep.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scatter/Analysis/IndexStructure.h"
+#include "scatter/Builders/Emit.h"
 #include "scatter/IR/ElementTypes.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
 
 namespace {
-/// Builds scalars at one insertion point. Integer arithmetic is done on
-/// `index`, where no expression overflows.
-class ScalarEmitter {
+/// The values of expressions at one insertion point. Integer arithmetic is done
+/// on `index`, where no expression overflows.
+class ExprValues {
 public:
-  ScalarEmitter(OpBuilder &builder, Location loc)
-      : builder(builder), loc(loc) {}
+  explicit ExprValues(Emitter &e) : e(e) {}
 
   void bind(const Atom *atom, Value value) { values[atom] = value; }
 
-  Value emit(const Expr &expr, Type type) {
+  Value get(const Expr &expr, Type type) {
     if (const Atom *atom = expr.getAtom(); atom && atom->getType() == type)
-      return emitAtom(*atom);
-    Value index = emitIndex(expr);
-    if (type.isIndex())
-      return index;
-    return retype(create<arith::IndexCastOp>(getSignless(type), index), type);
+      return getAtom(*atom);
+    return castSignedness(e, e.getLoc(), getIndex(expr).to(getSignless(type)),
+                          type);
   }
 
-  Value emitIndex(const Expr &expr) {
-    Value sum = constant(expr.getOffset());
+  Val getIndex(const Expr &expr) {
+    Val sum = e.index(static_cast<int64_t>(expr.getOffset()));
     for (auto [atom, factor] : expr.getTerms()) {
-      Value term = create<arith::MulIOp>(
-          toIndex(emitAtom(*atom)), constant(factor < 0 ? -factor : factor));
-      sum = factor < 0 ? create<arith::SubIOp>(sum, term)
-                       : create<arith::AddIOp>(term, sum);
+      Value value = getAtom(*atom);
+      Type type = value.getType();
+      Val term = e(castSignedness(e, e.getLoc(), value, getSignless(type)))
+                     .toIndex(/*isUnsigned=*/Interval::of(type).lo == 0) *
+                 static_cast<int64_t>(factor < 0 ? -factor : factor);
+      sum = factor < 0 ? sum - term : term + sum;
     }
     return sum;
   }
 
 private:
-  template <typename OpTy, typename... Args>
-  Value create(Args &&...args) {
-    return builder.createOrFold<OpTy>(loc, std::forward<Args>(args)...);
-  }
-
-  Value constant(WideInt value) {
-    return arith::ConstantIndexOp::create(builder, loc,
-                                          static_cast<int64_t>(value));
-  }
-
-  Value retype(Value value, Type type) {
-    return castSignedness(builder, loc, value, type);
-  }
-
-  Value toIndex(Value value) {
-    Type type = value.getType(), index = builder.getIndexType();
-    if (type == index)
-      return value;
-    value = retype(value, getSignless(type));
-    return Interval::of(type).lo == 0
-               ? create<arith::IndexCastUIOp>(index, value)
-               : create<arith::IndexCastOp>(index, value);
-  }
-
-  Value emitAtom(const Atom &atom) {
+  Value getAtom(const Atom &atom) {
     if (Value cached = values.lookup(&atom))
       return cached;
     Value value = buildAtom(atom);
@@ -79,61 +54,57 @@ private:
       SmallVector<Value> operands;
       for (auto [operand, type] :
            llvm::zip_equal(atom.operands, model->getOperandTypes()))
-        operands.push_back(emit(operand, type));
-      Operation *copy = builder.clone(*model);
+        operands.push_back(get(operand, type));
+      Operation *copy = e.clone(*model);
       copy->setOperands(operands);
       return copy->getResult(0);
     }
 
     SmallVector<Value> operands = llvm::map_to_vector(
-        atom.operands, [&](const Expr &operand) { return emitIndex(operand); });
+        atom.operands, [&](const Expr &each) -> Value { return getIndex(each); });
     switch (atom.kind) {
     case Atom::Scalar:
       return atom.value;
     case Atom::Size:
-      return linalg::createOrFoldDimOp(builder, loc, atom.value, atom.number);
+      return e.dim(atom.value, atom.number);
     case Atom::Element:
-      return create<tensor::ExtractOp>(atom.value, operands);
+      return e.createOrFold<tensor::ExtractOp>(atom.value, operands);
     case Atom::Literal:
-      return arith::ConstantOp::create(builder, loc,
-                                       cast<TypedAttr>(atom.literal));
+      return arith::ConstantOp::create(e, cast<TypedAttr>(atom.literal));
     case Atom::Min:
-      return create<arith::MinSIOp>(operands[0], operands[1]);
+      return e(operands[0]).min(operands[1]);
     case Atom::Max:
-      return create<arith::MaxSIOp>(operands[0], operands[1]);
+      return e(operands[0]).max(operands[1]);
     case Atom::Product:
-      return llvm::accumulate(operands, constant(1), [&](Value lhs, Value rhs) {
-        return create<arith::MulIOp>(lhs, rhs);
-      });
+      return e.product(operands);
     case Atom::FloorDiv:
     case Atom::Mod:
-      return buildDivision(atom, operands[0], operands[1]);
+      return buildDivision(atom, e(operands[0]), e(operands[1]));
     default:
       llvm_unreachable("a loop counter is bound before it is used");
     }
   }
 
-  Value buildDivision(const Atom &atom, Value dividend, Value divisor) {
+  Value buildDivision(const Atom &atom, Val dividend, Val divisor) {
     // The divisor may be the size of an empty tensor, whose body never ran.
     if (!proveAtMost(1, atom.operands[1]))
-      divisor = create<arith::MaxSIOp>(divisor, constant(1));
-    Value quotient = proveAtMost(0, atom.operands[0])
-                         ? create<arith::DivSIOp>(dividend, divisor)
-                         : create<arith::FloorDivSIOp>(dividend, divisor);
-    if (atom.kind == Atom::FloorDiv)
-      return quotient;
-    return create<arith::SubIOp>(dividend,
-                                 create<arith::MulIOp>(quotient, divisor));
+      divisor = divisor.max(1);
+    Val quotient =
+        proveAtMost(0, atom.operands[0])
+            ? dividend / divisor
+            : e(e.createOrFold<arith::FloorDivSIOp>(dividend, divisor));
+    return atom.kind == Atom::FloorDiv ? quotient
+                                       : dividend - quotient * divisor;
   }
 
-  OpBuilder &builder;
-  Location loc;
+  Emitter &e;
   DenseMap<const Atom *, Value> values;
 };
 } // namespace
 
 Value Sweep::emitValue(const Expr &expr) {
-  return ScalarEmitter(builder, loc).emitIndex(expr);
+  Emitter e(loc, builder);
+  return ExprValues(e).getIndex(expr);
 }
 
 OpFoldResult Sweep::emit(const Expr &expr) {
@@ -199,19 +170,13 @@ Value Sweep::emitTensor(const Expr &element, ArrayRef<Expr> counters,
         loc, isUnused, emitValue(0), emitValue(getLoopSize(counters[0])));
     init = buildCorner(builder, loc, whole, sizes);
   }
-  auto buildBody = [&](OpBuilder &body, Location, ValueRange) {
-    ScalarEmitter emitter(body, loc);
+  Emitter e(loc, builder);
+  Value computed = buildElementwise(e, {}, init, [&](ValueRange) {
+    ExprValues values(e);
     for (auto [dim, counter] : llvm::enumerate(counters))
-      emitter.bind(counter.getAtom(), linalg::IndexOp::create(body, loc, dim));
-    linalg::YieldOp::create(body, loc, emitter.emit(element, elementType));
-  };
-  SmallVector<utils::IteratorType> iterators(counters.size(),
-                                             utils::IteratorType::parallel);
-  Value computed =
-      linalg::GenericOp::create(
-          builder, loc, init.getType(), ValueRange(), init,
-          builder.getMultiDimIdentityMap(counters.size()), iterators, buildBody)
-          .getResult(0);
+      values.bind(counter.getAtom(), linalg::IndexOp::create(e, dim));
+    return values.get(element, elementType);
+  });
   if (!isUnused)
     return computed;
   return tensor::InsertSliceOp::create(
@@ -224,19 +189,4 @@ SmallVector<int64_t> scatter::getShape(ArrayRef<Expr> sizes) {
   return llvm::map_to_vector(sizes, [](const Expr &size) {
     return size.getConstant().value_or(ShapedType::kDynamic);
   });
-}
-
-Value scatter::buildElementwise(
-    OpBuilder &builder, Location loc, Value input, Value init,
-    function_ref<Value(OpBuilder &, ValueRange)> buildElement) {
-  int64_t rank = cast<ShapedType>(init.getType()).getRank();
-  SmallVector<AffineMap> maps(2, builder.getMultiDimIdentityMap(rank));
-  SmallVector<utils::IteratorType> iterators(rank,
-                                             utils::IteratorType::parallel);
-  auto buildBody = [&](OpBuilder &body, Location, ValueRange elements) {
-    linalg::YieldOp::create(body, loc, buildElement(body, elements));
-  };
-  return linalg::GenericOp::create(builder, loc, init.getType(), input, init,
-                                   maps, iterators, buildBody)
-      .getResult(0);
 }

@@ -18,16 +18,10 @@ static void fillSplatDestination(Sweep &sweep, OpOperand &destination) {
       sweep.evaluator.getSplatValue(destination.get()));
   if (!value)
     return;
-  OpBuilder &builder = sweep.builder;
-  Value empty = tensor::EmptyOp::create(
-      builder, sweep.loc,
-      sweep.emitAll(sweep.evaluator.getSizes(destination.get())),
-      type.getElementType());
-  Value constant = arith::ConstantOp::create(builder, sweep.loc, value);
-  destination.set(castTo(
-      builder, sweep.loc,
-      linalg::FillOp::create(builder, sweep.loc, constant, empty).getResult(0),
-      type));
+  ImplicitLocOpBuilder b(sweep.loc, sweep.builder);
+  MixedShape shape = sweep.emitAll(sweep.evaluator.getSizes(destination.get()));
+  Value fill = buildFill(b, shape, arith::ConstantOp::create(b, value));
+  destination.set(castTo(b, sweep.loc, fill, type));
   sweep.noteChange();
 }
 
@@ -42,18 +36,12 @@ static void absorbStart(ScatterOpInterface op, FloatAttr start) {
   if (reduction != Reduction::Add)
     kind = reduction == Reduction::Min ? arith::AtomicRMWKind::minimumf
                                        : arith::AtomicRMWKind::maximumf;
-  OpBuilder builder(op);
-  Location loc = op.getLoc();
-  Value init = tensor::EmptyOp::create(
-      builder, loc, tensor::getMixedSizes(builder, loc, op.getValues()),
-      start.getType());
+  ImplicitLocOpBuilder b(op.getLoc(), op);
   op.getValuesMutable().set(
-      buildElementwise(builder, loc, op.getValues(), init,
-                       [&](OpBuilder &body, ValueRange elements) {
-                         return arith::getReductionOp(
-                             kind, body, loc, elements[0],
-                             arith::ConstantOp::create(body, loc, start));
-                       }));
+      buildElementwise(b, MapInput(op.getValues()), [&](ValueRange elements) {
+        return arith::getReductionOp(kind, b, op.getLoc(), elements[0],
+                                     arith::ConstantOp::create(b, start));
+      }));
 }
 
 /// Whether `absorbStart` is exact. It uses `start` once for each update, which

@@ -42,13 +42,12 @@ static StringRef getCombiner(Reduction reduction, Type type) {
 
 static Value buildCombination(OpBuilder &builder, Location loc,
                               StringRef combiner, Value updates, Value old) {
-  return buildElementwise(
-      builder, loc, updates, old, [&](OpBuilder &body, ValueRange elements) {
-        return body
-            .create(loc, body.getStringAttr(combiner),
-                    {elements[1], elements[0]}, elements[0].getType())
-            ->getResult(0);
-      });
+  ImplicitLocOpBuilder b(loc, builder);
+  return buildElementwise(b, MapInput(updates), old, [&](ValueRange elements) {
+    OperationState state(loc, combiner, {elements[1], elements[0]},
+                         elements[0].getType());
+    return b.OpBuilder::create(state)->getResult(0);
+  });
 }
 
 static bool overwrites(ScatterOpInterface op) {

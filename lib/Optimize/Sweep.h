@@ -61,11 +61,6 @@ bool alwaysRuns(Operation *op);
 /// The shape of a type with these sizes.
 SmallVector<int64_t> getShape(ArrayRef<Expr> sizes);
 
-/// A `linalg.generic` whose body gets an element of `input` and one of `init`.
-Value buildElementwise(
-    OpBuilder &builder, Location loc, Value input, Value init,
-    function_ref<Value(OpBuilder &, ValueRange)> buildElement);
-
 // The steps of the optimizer, each in the file of its name.
 
 LogicalResult inferShapes(Operation *root, function_ref<void()> simplify);

@@ -72,12 +72,17 @@ static void buildLoops(OpPassManager &pm, const PipelineOptions &options) {
   addCleanup(pm);
 }
 
-static void buildVector(OpPassManager &pm, const PipelineOptions &options) {
-  buildKernelPipeline(pm, options);
-  pm.addPass(createChooseSchedulesPass({/*threads=*/0, options.remarks}));
+void scatter::buildScheduledPipeline(OpPassManager &pm,
+                                     const PipelineOptions &options) {
   pm.addPass(createApplySchedulesPass());
   pm.addPass(createVectorizePass({options.vectorBits}));
   addCleanup(pm);
+}
+
+static void buildVector(OpPassManager &pm, const PipelineOptions &options) {
+  buildKernelPipeline(pm, options);
+  pm.addPass(createChooseSchedulesPass({/*threads=*/0, options.remarks}));
+  buildScheduledPipeline(pm, options);
 }
 
 void scatter::buildGpuLaunchPipeline(OpPassManager &pm,

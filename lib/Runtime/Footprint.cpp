@@ -27,9 +27,9 @@ struct Offsets {
       if (steps < 0)
         return 0;
       lowest += std::min<int64_t>(stride, 0) * steps;
-      add({std::max(stride, -stride), steps});
+      add(Term{std::max(stride, -stride), steps});
     }
-    add({1, array.elementBytes - 1});
+    add(Term{1, array.elementBytes - 1});
     return lowest;
   }
 

@@ -16,4 +16,4 @@ add_scatter_library(ScatterSchedule
   Split.cpp
   Tasks.cpp
 
-  LINK ScatterAnalysis ScatterConversionCommon ScatterRuntime)
+  LINK ScatterAnalysis ScatterBuilders ScatterRuntime)

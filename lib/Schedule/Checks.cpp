@@ -5,7 +5,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "scatter/Conversion/Common/Check.h"
+#include "scatter/Builders/Check.h"
 #include "scatter/Schedule/Tasks.h"
 
 using namespace mlir;

@@ -131,10 +131,8 @@ void Chooser::emitCopy(Schedule schedule, ValueRange choice, Value cuts) {
     return;
   SmallVector<Value> values(choice.drop_front());
   values.push_back(cuts);
-  for (auto [name, value] : llvm::zip_equal(
-           ArrayRef<StringRef>{"tasks", "dim", "block", "stage", "stream",
-                               "ahead", "cuts"},
-           values))
+  constexpr std::array<StringRef, 7> names = {"tasks", "dim", "block", "stage", "stream", "ahead", "cuts"};
+  for (auto [name, value] : llvm::zip_equal(names, values))
     if (llvm::is_contained(entry->parameters, name) && !copy.getParameter(name))
       copy.addParameter(name, value);
 }
@@ -169,8 +167,9 @@ void Chooser::explain(const scatter_rt::Query *query,
            << " with " << machine.threads << " threads, as "
            << query->choice.reason << "; estimated ms:";
     StringRef separator = " ";
-    for (Schedule schedule : llvm::concat<const Schedule>(
-             ArrayRef(Schedule::Sequential), ArrayRef(candidates))) {
+    SmallVector<Schedule> all = {Schedule::Sequential};
+    all.append(candidates);
+    for (Schedule schedule : all) {
       double time = scatter_rt::estimate(
           static_cast<scatter_rt::Schedule>(schedule), *query, machine);
       if (std::isfinite(time))
@@ -200,7 +199,7 @@ void Chooser::run(const ChooseSchedulesPassOptions &options) {
     return k.op.setSchedule(Schedule::Sequential);
   }
 
-  ChooseOp::Properties properties;
+  ChooseOp::Properties properties = {};
   properties.setCandidates(e.getArrayAttr(
       llvm::map_to_vector(candidates, [&](Schedule schedule) -> Attribute {
         return ScheduleAttr::get(e.getContext(), schedule);
@@ -214,6 +213,7 @@ void Chooser::run(const ChooseSchedulesPassOptions &options) {
   choice.setForced(isForced);
   describe(choice);
   guardKeys(k.op);
+  choice->moveBefore(k.op);
 
   SmallVector<int64_t> shape;
   std::optional<scatter_rt::Query> query = getStaticQuery(choice, shape);

@@ -1,13 +1,13 @@
 //===- FormKernels.cpp - Grouping ops into kernels, and back --------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
-#include "mlir/Analysis/AliasAnalysis/LocalAliasAnalysis.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "scatter/Conversion/Common/Body.h"
+#include "scatter/Builders/Body.h"
 #include "scatter/IR/NamedOps.h"
+#include "scatter/IR/Overlap.h"
 #include "scatter/Schedule/Kernels.h"
 #include "scatter/Schedule/Passes.h"
 
@@ -45,10 +45,6 @@ static bool isSameBuffer(Value a, Value b) {
     return buffer;
   };
   return skipCasts(a) == skipCasts(b);
-}
-
-static bool mayOverlap(Value a, Value b) {
-  return !LocalAliasAnalysis().alias(a, b).isNo();
 }
 
 static bool readsOwnElement(GenericOp map, Operation *op) {

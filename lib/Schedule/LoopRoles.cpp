@@ -3,7 +3,7 @@
 
 #include "scatter/Schedule/LoopRoles.h"
 
-#include "scatter/Conversion/Common/Body.h"
+#include "scatter/Builders/Body.h"
 
 using namespace mlir;
 using namespace mlir::scatter;

@@ -15,7 +15,7 @@ using namespace mlir::scatter;
 constexpr int64_t kBlock = 2048;
 
 /// Applies the updates whose flat key is in `owned`, and returns their number.
-static Val applyOwned(Whole &k, Interval owned) {
+static Val applyOwned(Whole &k, Stretch owned) {
   Emitter &e = k.e;
   Value keyStorage = e.stackBuffer(kBlock, e.getI32Type());
   Value positions = e.stackBuffer(kBlock, e.getI32Type());
@@ -55,8 +55,8 @@ void scatter::applyOwnership(Whole &k) {
 
   forEachTask(e, tasks, [&](Val task) {
     Box box = k.getDestBox();
-    Interval &cut = box[k.roles.keyDims.front()];
-    cut = cuts ? Interval{e.read(cuts, task), e.read(cuts, task + 1)}
+    Stretch &cut = box[k.roles.keyDims.front()];
+    cut = cuts ? Stretch{e.read(cuts, task), e.read(cuts, task + 1)}
                : getPart(cut.end, task, tasks);
     Piece(k, box).with("stream", k.op.getParameter("stream")).init();
     Val count = applyOwned(k, {cut.begin * keysPerCut, cut.end * keysPerCut});

@@ -4,7 +4,7 @@
 #include "Pieces.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "scatter/Conversion/Common/Body.h"
+#include "scatter/Builders/Body.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -36,12 +36,12 @@ Val Whole::getFlag(StringRef name) {
 
 Box Whole::getDestBox() {
   return llvm::map_to_vector(
-      destSizes, [&](Value size) { return Interval{e.index(0), e(size)}; });
+      destSizes, [&](Value size) { return Stretch{e.index(0), e(size)}; });
 }
 
 Box Whole::getLoopBox(const Box &box) {
   Box loops = llvm::map_to_vector(
-      loopSizes, [&](Value size) { return Interval{e.index(0), e(size)}; });
+      loopSizes, [&](Value size) { return Stretch{e.index(0), e(size)}; });
   for (auto [range, size, loop] :
        llvm::zip_equal(box, destSizes, op.getMainOp().getBinding()))
     if (loop != kKeyDim && !(isZeroInteger(range.begin) && range.end == size))
@@ -213,7 +213,7 @@ Piece &Piece::updates(const Box &loops) {
   if (!whole)
     return *this;
   SmallVector<Value> sizes = llvm::map_to_vector(
-      loops, [](const Interval &range) -> Value { return range.size(); });
+      loops, [](const Stretch &range) -> Value { return range.size(); });
   combine(whole.getReduction(), sizes, whole.getBinding(), [&](ValueRange at) {
     SmallVector<Value> point;
     for (auto [step, range] : llvm::zip_equal(at, loops))

@@ -4,7 +4,7 @@
 #include "Schedules.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "scatter/Conversion/Common/Combine.h"
+#include "scatter/Builders/Combine.h"
 
 using namespace mlir;
 using namespace mlir::scatter;

@@ -49,7 +49,7 @@ void scatter::forEachUpdatePart(Whole &k,
   Val tasks = k.get("tasks", 1);
   forEachTask(k.e, tasks, [&](Val task) {
     Box loops = k.getLoopBox(k.getDestBox());
-    Interval &outermost = loops[k.roles.updateLoops.front()];
+    Stretch &outermost = loops[k.roles.updateLoops.front()];
     outermost = getPart(outermost.end, task, tasks);
     body(task, loops);
   });

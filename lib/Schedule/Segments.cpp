@@ -19,7 +19,7 @@ static void walkRows(Whole &k, Value starts, Value order) {
   k.noteKept([&] { return kept; });
 
   auto applyRow = [&](Val key) {
-    Interval run = {getStart(key), getStart(key + 1)};
+    Stretch run = {getStart(key), getStart(key + 1)};
     e.when(k.init || k.finish ? e.boolean(true) : run.begin < run.end, [&] {
       Box box = k.getDestBox();
       for (auto [dim, at] : llvm::zip_equal(k.roles.keyDims, k.splitKey(key)))
@@ -54,7 +54,7 @@ static void sortKeys(Whole &k, Value starts, Value order) {
   Val updates = k.getUpdateCount(), tasks = k.get("tasks", 1);
   withScratch(e, updates, e.getI32Type(), [&](Value keys) {
     forEachTask(e, tasks, [&](Val task) {
-      Interval part = getPart(updates, task, tasks);
+      Stretch part = getPart(updates, task, tasks);
       k.listKeys(k.view(keys, {part}), [&](Val at) { return at + part.begin; });
     });
     SortOp::create(e, keys, starts, order, /*is_unsigned=*/true);

@@ -75,7 +75,7 @@ static void splitDest(Whole &k, Val dim) {
   Val block = (given ? e(given) : size.ceilDiv(tasks)).max(1);
 
   forEachTask(e, tasks, [&](Val task) {
-    Interval blocks = getPart(size.ceilDiv(block), task, tasks);
+    Stretch blocks = getPart(size.ceilDiv(block), task, tasks);
     auto forEachBlock = [&](function_ref<void(const Box &)> body) {
       e.loop(blocks.begin, blocks.end, [&](Val number) {
         Box box = k.getDestBox();

@@ -22,7 +22,7 @@ void scatter::forEachTask(Emitter &e, Value count,
   body(e(tasks.getInductionVar(0)));
 }
 
-Interval scatter::getPart(Val size, Val part, Val parts) {
+Stretch scatter::getPart(Val size, Val part, Val parts) {
   return {size * part / parts, size * (part + 1) / parts};
 }
 

@@ -7,7 +7,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
-#include "scatter/Conversion/Common/Emit.h"
+#include "scatter/Builders/Emit.h"
 #include "scatter/Transforms/Passes.h"
 
 namespace mlir::scatter {

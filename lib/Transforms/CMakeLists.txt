@@ -18,4 +18,4 @@ add_scatter_library(ScatterTransforms
   Generalize/Walk.cpp
   Passes.cpp
 
-  LINK ScatterConversionCommon)
+  LINK ScatterBuilders)

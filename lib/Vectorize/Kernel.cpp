@@ -4,7 +4,7 @@
 #include "Kernel.h"
 
 #include "Contiguity.h"
-#include "scatter/Conversion/Common/Combine.h"
+#include "scatter/Builders/Combine.h"
 
 using namespace mlir;
 using namespace mlir::scatter;

@@ -221,7 +221,7 @@ void cpu::splitMaskedStore(vector::MaskedStoreOp op) {
   op.erase();
 }
 
-void cpu::forEachVector(Emitter &e, Interval range, int64_t lanes,
+void cpu::forEachVector(Emitter &e, Stretch range, int64_t lanes,
                         function_ref<void(Val, Lanes)> body) {
   Val length = range.end - range.begin;
   std::optional<int64_t> known = getConstantIntValue(length);
@@ -241,7 +241,7 @@ void cpu::forEachVector(Emitter &e, Width width, int64_t lanes,
   if (width.atMost)
     return body(e.index(0), getPartialLanes(e, width.size, width.atMost));
   if (!width.multipleOf)
-    return forEachVector(e, Interval{e.index(0), width.size}, lanes, body);
+    return forEachVector(e, Stretch{e.index(0), width.size}, lanes, body);
   e.loop(0, width.size, width.multipleOf, [&](Val first) {
     for (int64_t at = 0; at < width.multipleOf; at += lanes)
       body(first + at, {lanes});

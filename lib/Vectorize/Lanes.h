@@ -61,7 +61,7 @@ private:
 
 /// Calls `body` for each vector of `range`, and for a masked one at the end. A
 /// short constant range is unrolled.
-void forEachVector(Emitter &e, Interval range, int64_t lanes,
+void forEachVector(Emitter &e, Stretch range, int64_t lanes,
                    function_ref<void(Val, Lanes)> body);
 void forEachVector(Emitter &e, Width width, int64_t lanes,
                    function_ref<void(Val, Lanes)> body);

@@ -73,7 +73,7 @@ void MapWriter::writeStreamed(const Point &row, ValueRange outer) {
   e.loop(begin, end, lanes,
          [&](Val at) { write(row, outer, at, {lanes}, /*streams=*/true); });
   e.loop(0, streams.select(e.index(2), 1), [&](Val side) {
-    Interval part = {side.eq(0).select(0, end), side.eq(0).select(begin, size)};
+    Stretch part = {side.eq(0).select(0, end), side.eq(0).select(begin, size)};
     forEachVector(e, part, lanes,
                   [&](Val at, Lanes active) { write(row, outer, at, active); });
   });

@@ -7,8 +7,8 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
-#include "scatter/Conversion/Common/Body.h"
-#include "scatter/Conversion/Common/Combine.h"
+#include "scatter/Builders/Body.h"
+#include "scatter/Builders/Combine.h"
 
 using namespace mlir;
 using namespace mlir::scatter;

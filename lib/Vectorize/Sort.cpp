@@ -13,7 +13,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "scatter/Conversion/Common/Sort.h"
+#include "scatter/Builders/Sort.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -49,12 +49,12 @@ private:
     write(old + step, buffer, at);
     return old;
   }
-  void forEachDescending(Interval range, function_ref<void(Val)> body) {
+  void forEachDescending(Stretch range, function_ref<void(Val)> body) {
     e.loop(range.begin, range.end,
            [&](Val at) { body(range.end - 1 + range.begin - at); });
   }
   void deal(Val shift, Value cursors, Value dealtKeys, Value dealtNumbers);
-  void countOut(Interval keyRange, Interval slots, Value dealtKeys,
+  void countOut(Stretch keyRange, Stretch slots, Value dealtKeys,
                 Value dealtNumbers);
 
   Emitter &e;
@@ -91,11 +91,11 @@ Val Sorter::isSorted(int64_t lanes) {
 
 void Sorter::findRuns() {
   forEachTask(e, tasks, [&](Val task) {
-    Interval keyRange = getPart(numKeys, task, tasks);
+    Stretch keyRange = getPart(numKeys, task, tasks);
     auto findStart = [&](Val key) {
       return findFirst(e, count, [&](Val at) { return readKey(at) >= key; });
     };
-    Interval slots = {findStart(keyRange.begin), findStart(keyRange.end)};
+    Stretch slots = {findStart(keyRange.begin), findStart(keyRange.end)};
     e.loop(keyRange.begin, keyRange.end,
            [&](Val key) { write(slots.end, starts, key); });
     forEachDescending(slots, [&](Val at) {
@@ -118,7 +118,7 @@ void Sorter::findRuns() {
 void Sorter::deal(Val shift, Value cursors, Value dealtKeys,
                   Value dealtNumbers) {
   auto forEachKey = [&](Val task, function_ref<void(Val, Val, Val)> body) {
-    Interval part = getPart(count, task, tasks);
+    Stretch part = getPart(count, task, tasks);
     e.loop(part.begin, part.end, [&](Val at) {
       Val key = readKey(at);
       body(at, key, task * kBuckets + (key >> shift));
@@ -148,7 +148,7 @@ void Sorter::deal(Val shift, Value cursors, Value dealtKeys,
 
 /// Sorts one bucket. Each start first becomes the end of its run, and falls
 /// back to the beginning as the run is filled in reverse.
-void Sorter::countOut(Interval keyRange, Interval slots, Value dealtKeys,
+void Sorter::countOut(Stretch keyRange, Stretch slots, Value dealtKeys,
                       Value dealtNumbers) {
   e.loop(keyRange.begin, keyRange.end,
          [&](Val key) { write(e.index(0), starts, key); });
@@ -179,7 +179,7 @@ void Sorter::sortByBuckets() {
             buckets = ((numKeys - 1) >> shift) + 1;
         Val parts = tasks.eq(1).select(1, buckets.min(tasks * 4));
         forEachTask(e, parts, [&](Val task) {
-          Interval part = getPart(buckets, task, parts);
+          Stretch part = getPart(buckets, task, parts);
           e.loop(part.begin, part.end, [&](Val bucket) {
             Val before = read(cursors, ends + (bucket - 1).max(0));
             countOut(

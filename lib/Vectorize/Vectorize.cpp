@@ -8,9 +8,9 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "scatter/Conversion/Common/Body.h"
-#include "scatter/Conversion/Common/Check.h"
-#include "scatter/Conversion/Common/Combine.h"
+#include "scatter/Builders/Body.h"
+#include "scatter/Builders/Check.h"
+#include "scatter/Builders/Combine.h"
 #include "scatter/Vectorize/Passes.h"
 #include "llvm/TargetParser/Host.h"
 

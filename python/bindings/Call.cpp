@@ -70,20 +70,29 @@ scatter_host WithoutGil::getHost() {
 }
 
 void python::throwCompileError(llvm::Error error) {
-  PyObject *type = PyExc_ValueError;
-  std::string message;
+  CompileError failure(CompileError::Kind::Value, "");
   llvm::handleAllErrors(
-      std::move(error),
-      [&](const CompileError &failure) {
-        // In the order of `CompileError::Kind`.
-        PyObject *types[] = {PyExc_ValueError, PyExc_IndexError,
-                             PyExc_TypeError, PyExc_ZeroDivisionError,
-                             PyExc_MemoryError, PyExc_RuntimeError};
-        type = types[static_cast<unsigned>(failure.getKind())];
-        message = failure.message();
-      },
-      [&](const llvm::ErrorInfoBase &failure) { message = failure.message(); });
-  throwError(type, message.c_str());
+      std::move(error), [&](const CompileError &own) { failure = own; },
+      [&](const llvm::ErrorInfoBase &other) {
+        failure = {CompileError::Kind::Value, other.message()};
+      });
+  if (PyErr_Occurred())
+    throw nb::python_error();
+  // In the order of `CompileError::Kind`.
+  PyObject *types[] = {PyExc_ValueError,        PyExc_IndexError,
+                       PyExc_TypeError,         PyExc_ZeroDivisionError,
+                       PyExc_MemoryError, PyExc_RuntimeError};
+  nb::handle type = types[static_cast<unsigned>(failure.getKind())];
+  auto toText = [](llvm::StringRef bytes) {
+    return nb::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "replace");
+  };
+  nb::object exception = type(toText(failure.message()));
+  const auto &[position, op, detail] = failure.getParts();
+  exception.attr("position") = toText(position);
+  exception.attr("op") = toText(op);
+  exception.attr("detail") = toText(detail);
+  PyErr_SetObject(type.ptr(), exception.ptr());
+  throw nb::python_error();
 }
 
 [[noreturn]] static void throwValueError(const Twine &message) {

@@ -2,10 +2,13 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #include "Call.h"
+#include "scatter/Runtime/CostModel.h"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 using namespace mlir::scatter;
@@ -34,7 +37,8 @@ static void bindSignature(nb::module_ &module) {
   nb::class_<Signature>(module, "Signature")
       .def_ro("name", &Signature::name)
       .def_ro("arguments", &Signature::arguments)
-      .def_ro("results", &Signature::results);
+      .def_ro("results", &Signature::results)
+      .def_ro("warnings", &Signature::warnings);
 }
 
 static void bindCompiler(nb::module_ &module) {
@@ -65,6 +69,15 @@ static void bindCompiler(nb::module_ &module) {
     Artifact artifact = runCompiler([&] { return compile(text, options); });
     return std::pair(artifact.signature, toBytes(artifact.code));
   });
+  nb::class_<OpSummary>(module, "OpSummary")
+      .def_ro("name", &OpSummary::name)
+      .def_ro("location", &OpSummary::location)
+      .def_ro("line", &OpSummary::line)
+      .def_ro("arguments", &OpSummary::arguments)
+      .def_ro("attributes", &OpSummary::attributes);
+  module.def("describe_ops", [](const std::string &text) {
+    return runCompiler([&] { return describeOps(text); });
+  });
   module.def("run_passes",
              [](const std::string &text, const std::string &pipeline,
                 bool allowUnregistered, bool generic, bool locations) {
@@ -83,6 +96,7 @@ static void bindCompiler(nb::module_ &module) {
 static void bindRuntime(nb::module_ &module) {
   module.def("num_threads", scatter_rt_num_threads);
   module.def("set_num_threads", scatter_rt_set_num_threads);
+  module.def("times_chosen", scatter_rt_times_chosen);
   module.def("set_pool_limit", scatter_rt_set_pool_limit);
   module.def("empty_pool", scatter_rt_empty_pool);
   module.def("reset_peak_memory", scatter_rt_reset_peak_memory);

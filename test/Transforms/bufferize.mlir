@@ -1,4 +1,4 @@
-// RUN: scatter-opt %s --scatter-lower-to-kernels | FileCheck %s
+// RUN: scatter-opt %s --scatter-lower-to-kernels --scatter-dissolve-kernels | FileCheck %s
 
 !data = tensor<4x8xf32>
 !updates = tensor<5x8xf32>

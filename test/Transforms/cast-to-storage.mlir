@@ -1,4 +1,4 @@
-// RUN: scatter-opt %s --scatter-lower-to-kernels | FileCheck %s
+// RUN: scatter-opt %s --scatter-lower-to-kernels --scatter-dissolve-kernels | FileCheck %s
 // RUN: scatter-opt %s --scatter-lower-to-vector | scatter-opt --scatter-loops-to-llvm \
 // RUN:   | FileCheck %s --check-prefix=LLVM --implicit-check-not=unrealized_conversion_cast
 // RUN: scatter-opt %s --scatter-lower-to-gpu -o /dev/null

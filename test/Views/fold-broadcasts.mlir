@@ -1,4 +1,4 @@
-// RUN: scatter-opt %s --scatter-lower-to-kernels --scatter-fold-broadcasts --canonicalize \
+// RUN: scatter-opt %s --scatter-lower-to-kernels --scatter-dissolve-kernels --scatter-fold-broadcasts --canonicalize \
 // RUN:   | FileCheck %s
 
 // CHECK-LABEL: func.func @broadcast_index_has_one_key_for_each_row(

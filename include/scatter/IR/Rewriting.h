@@ -1,4 +1,4 @@
-//===- Rewriting.h - What rewrites of named ops share -----------*- C++ -*-===//
+//===- Rewriting.h - Named ops and whole tensors, for rewrites --*- C++ -*-===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #ifndef SCATTER_IR_REWRITING_H
@@ -69,6 +69,49 @@ Value buildTranspose(OpBuilder &builder, Location loc, Value tensor,
 /// The corner of `tensor` at position 0 with the given sizes.
 Value buildCorner(OpBuilder &builder, Location loc, Value tensor,
                   ArrayRef<OpFoldResult> sizes);
+
+using MixedShape = SmallVector<OpFoldResult>;
+
+MixedShape getMixedShape(ImplicitLocOpBuilder &b, Value tensor);
+
+/// A tensor of `shape` that holds `scalar` everywhere.
+Value buildFill(ImplicitLocOpBuilder &b, const MixedShape &shape, Value scalar);
+
+/// An input of an element-wise op.
+struct MapInput {
+  /// Spans the leading loops, so a tensor of rank 0 is broadcast.
+  MapInput(Value tensor);
+  MapInput(Value tensor, ArrayRef<int64_t> loops)
+      : tensor(tensor), loops(loops) {}
+
+  Value tensor;
+  /// The loop of each dimension, or -1 to read it at position 0.
+  SmallVector<int64_t> loops;
+};
+
+/// Takes an element of each input, and then the old one of the result.
+using ElementFn = function_ref<Value(ValueRange)>;
+
+/// An element-wise `linalg.generic`: into `init`, into a new tensor, or into one
+/// like the first input.
+Value buildElementwise(ImplicitLocOpBuilder &b, ArrayRef<MapInput> inputs,
+                       Value init, ElementFn element);
+Value buildElementwise(ImplicitLocOpBuilder &b, const MixedShape &shape,
+                       Type elementType, ArrayRef<MapInput> inputs,
+                       ElementFn element);
+Value buildElementwise(ImplicitLocOpBuilder &b, ArrayRef<MapInput> inputs,
+                       ElementFn element);
+
+/// Dimension `i` of `source` becomes dimension `dims[i]` of the result, and is
+/// repeated if its size is 1.
+Value buildBroadcast(ImplicitLocOpBuilder &b, Value source,
+                     ArrayRef<OpFoldResult> sizes, ArrayRef<int64_t> dims);
+
+/// Removes, or inserts so that they are at, the given dimensions of size 1.
+Value removeUnitDims(ImplicitLocOpBuilder &b, Value source,
+                     ArrayRef<int64_t> dims);
+Value insertUnitDims(ImplicitLocOpBuilder &b, Value source,
+                     ArrayRef<int64_t> dims);
 
 /// The constant that fills `tensor`, from a constant or `linalg.fill`, or null.
 Attribute getFillValue(Value tensor);

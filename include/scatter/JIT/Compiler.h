@@ -8,6 +8,9 @@
 #include "scatter/JIT/Signature.h"
 #include "llvm/Support/Error.h"
 
+#include <map>
+#include <variant>
+
 namespace mlir::scatter {
 
 /// The first error in a program, with the class of mistake that it reports.
@@ -16,17 +19,28 @@ public:
   using Kind = DiagnosticKind;
   static char ID; // NOLINT(readability-identifier-naming)
 
-  CompileError(Kind kind, std::string text)
-      : kind(kind), text(std::move(text)) {}
+  /// The pieces of the text. The first two are empty where there is none.
+  struct Parts {
+    /// "input:line:column", and the name of the op that is at fault.
+    std::string position, op;
+    std::string detail;
+  };
+
+  CompileError(Kind kind, const std::string &text)
+      : CompileError(kind, text, {"", "", text}) {}
+  CompileError(Kind kind, std::string text, Parts parts)
+      : kind(kind), text(std::move(text)), parts(std::move(parts)) {}
   void log(llvm::raw_ostream &os) const override { os << text; }
   std::error_code convertToErrorCode() const override {
     return llvm::inconvertibleErrorCode();
   }
   Kind getKind() const { return kind; }
+  const Parts &getParts() const { return parts; }
 
 private:
   Kind kind;
   std::string text;
+  Parts parts;
 };
 
 struct CompileOptions {
@@ -68,6 +82,7 @@ struct Remark {
   /// The name in the location if it has one, else "file:line:column".
   std::string location;
   std::string message;
+  bool isWarning = false;
 };
 
 struct PassResult {
@@ -79,6 +94,22 @@ struct PassResult {
 llvm::Expected<PassResult> runPasses(llvm::StringRef text,
                                      llvm::StringRef pipeline,
                                      const RunPassesOptions &options);
+
+/// One op of a text, for tools that have no parser of their own.
+struct OpSummary {
+  std::string name;
+  /// As in a `Remark` about it.
+  std::string location;
+  unsigned line = 0;
+  /// The names in the text of the arguments of its first block.
+  std::vector<std::string> arguments;
+  /// Its strings, reductions and arrays of integers.
+  std::map<std::string, std::variant<std::string, std::vector<int64_t>>>
+      attributes;
+};
+
+/// The ops that `text` spells, in its order.
+llvm::Expected<std::vector<OpSummary>> describeOps(llvm::StringRef text);
 
 } // namespace mlir::scatter
 

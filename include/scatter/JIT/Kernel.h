@@ -6,6 +6,7 @@
 
 #include "scatter/JIT/Compiler.h"
 #include "scatter/Runtime/Runtime.h"
+#include "llvm/ADT/StringMap.h"
 
 namespace llvm::orc {
 class JITDylib;
@@ -46,7 +47,16 @@ private:
   explicit Kernel(Signature signature);
   llvm::Error link(llvm::StringRef object, const CompileOptions &options);
 
+  /// Compiles a schedule that this kernel has chosen, if that is the first time.
+  llvm::Expected<scatter_entry> getDeferred(llvm::StringRef text);
+  static int64_t callDeferred(const int64_t *words);
+
   Signature signature;
+  /// How the deferred schedules are compiled and cached, and those that are.
+  CompileOptions options;
+  std::string cacheDirectory;
+  uint64_t cacheBytes = 0;
+  llvm::StringMap<std::unique_ptr<Kernel>> deferred;
   llvm::SmallVector<int32_t> buffers;
   llvm::orc::JITDylib *library = nullptr;
   scatter_entry entry = nullptr;

@@ -9,6 +9,9 @@
 
 namespace mlir::scatter {
 
+/// The name in `loc` if it has one, else "file:line:column".
+std::string describeLocation(Location loc);
+
 /// Parses and verifies `text` in a new context, and runs `work` on it, all in
 /// isolation. The first error diagnostic becomes a `CompileError`.
 llvm::Error withModule(StringRef text, bool allowUnregistered,

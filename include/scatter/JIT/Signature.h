@@ -87,6 +87,8 @@ struct Signature {
   std::string name;
   std::vector<ValueType> arguments;
   std::vector<ValueType> results;
+  /// What the compiler warned of. A cached kernel says it again.
+  std::vector<std::string> warnings = {};
 };
 
 llvm::json::Value toJSON(const ValueType &type);

@@ -42,11 +42,14 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 /// Named ops to `scatter.generic` and `scatter.check` on tensors.
 void buildNormalizePipeline(OpPassManager &pm, const PipelineOptions &options);
 
-/// Named ops to fused `scatter.generic` ops on memrefs, where back ends start.
+/// Named ops to `scatter.kernel` ops and maps on memrefs, where back ends start.
 void buildKernelPipeline(OpPassManager &pm, const PipelineOptions &options);
 
 /// Named ops to `gpu.module` and `gpu.launch_func`.
 void buildGpuLaunchPipeline(OpPassManager &pm, const PipelineOptions &options);
+
+/// The CPU stages after `scatter-choose-schedules`, to vector loops.
+void buildScheduledPipeline(OpPassManager &pm, const PipelineOptions &options);
 
 enum class CpuTarget : uint8_t { Reference, Linalg, Loops, Cpu };
 

@@ -4,7 +4,7 @@
 #ifndef SCATTER_SCHEDULE_KERNELS_H
 #define SCATTER_SCHEDULE_KERNELS_H
 
-#include "scatter/Conversion/Common/Emit.h"
+#include "scatter/Builders/Emit.h"
 #include "scatter/IR/ScheduleOps.h"
 
 namespace mlir::scatter {

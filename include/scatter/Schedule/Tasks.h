@@ -4,25 +4,25 @@
 #ifndef SCATTER_SCHEDULE_TASKS_H
 #define SCATTER_SCHEDULE_TASKS_H
 
-#include "scatter/Conversion/Common/Emit.h"
+#include "scatter/Builders/Emit.h"
 
 namespace mlir::scatter {
 
 inline constexpr int64_t kCacheLineBytes = 64;
 
-struct Interval {
+struct Stretch {
   Val begin, end;
 
   Val size() const { return end - begin; }
 };
 /// A range for each dimension of a buffer, or for each loop of a nest.
-using Box = SmallVector<Interval>;
+using Box = SmallVector<Stretch>;
 
 /// Runs `body` for each of `count` tasks, on any thread and in any order.
 void forEachTask(Emitter &e, Value count, function_ref<void(Val)> body);
 
 /// Part `part` of `[0, size)` cut into `parts` nearly equal parts.
-Interval getPart(Val size, Val part, Val parts);
+Stretch getPart(Val size, Val part, Val parts);
 
 /// The first of `[0, count)` from which on `holds` is true, or `count`, which
 /// is below 2^31.

@@ -81,7 +81,8 @@ def FusePass : Pass<"scatter-fuse"> {
            "Say what was fused into each scatter">
   ];
   let dependentDialects = [
-    "affine::AffineDialect", "arith::ArithDialect", "tensor::TensorDialect"
+    "affine::AffineDialect", "arith::ArithDialect",
+    "bufferization::BufferizationDialect", "tensor::TensorDialect"
   ];
 }
 

@@ -4,9 +4,7 @@
 #include "Converter.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/IR/Verifier.h"
 #include "llvm/Support/Threading.h"
@@ -142,79 +140,4 @@ FailureOr<Value> foreign::buildGather(Converter &b, const Access &access,
     return build(GatherNdOp());
   return access.form == Form::Rows ? build(GatherRowsOp())
                                    : build(GatherElementsOp());
-}
-
-Value foreign::buildTranspose(Converter &b, Value source,
-                              ArrayRef<int64_t> order) {
-  if (isIdentityPermutation(order))
-    return source;
-  Value init = tensor::EmptyOp::create(
-      b, applyPermutation(tensor::getMixedSizes(b, b.getLoc(), source), order),
-      getElementTypeOrSelf(source));
-  return linalg::TransposeOp::create(b, source, init, order)->getResult(0);
-}
-
-Value foreign::buildBroadcast(Converter &b, Value source,
-                              ArrayRef<OpFoldResult> sizes,
-                              ArrayRef<int64_t> dims) {
-  auto type = cast<RankedTensorType>(source.getType());
-  SmallVector<AffineExpr> reads;
-  for (auto [size, dim] : llvm::zip_equal(type.getShape(), dims))
-    reads.push_back(size == 1 && !isOneInteger(sizes[dim])
-                        ? b.getAffineConstantExpr(0)
-                        : b.getAffineDimExpr(dim));
-  AffineMap identity = b.getMultiDimIdentityMap(sizes.size());
-  AffineMap readMap = AffineMap::get(sizes.size(), 0, reads, b.getContext());
-  if (readMap == identity)
-    return source;
-
-  Value init = tensor::EmptyOp::create(b, sizes, type.getElementType());
-  return linalg::GenericOp::create(
-             b, init.getType(), source, init, {readMap, identity},
-             SmallVector<utils::IteratorType>(sizes.size(),
-                                              utils::IteratorType::parallel),
-             [](OpBuilder &builder, Location loc, ValueRange elements) {
-               linalg::YieldOp::create(builder, loc, elements.front());
-             })
-      .getResult(0);
-}
-
-/// Groups each unit dimension with a neighbor that stays.
-static SmallVector<ReassociationIndices> groupDims(int64_t rank,
-                                                   ArrayRef<int64_t> unitDims) {
-  SmallVector<ReassociationIndices> groups;
-  ReassociationIndices pending;
-  for (int64_t dim : llvm::seq(rank)) {
-    pending.push_back(dim);
-    if (!llvm::is_contained(unitDims, dim))
-      groups.push_back(std::exchange(pending, {}));
-  }
-  if (!groups.empty())
-    groups.back().append(pending);
-  return groups;
-}
-
-Value foreign::removeUnitDims(Converter &b, Value source,
-                              ArrayRef<int64_t> dims) {
-  if (dims.empty())
-    return source;
-  int64_t rank = cast<ShapedType>(source.getType()).getRank();
-  return tensor::CollapseShapeOp::create(b, source, groupDims(rank, dims));
-}
-
-Value foreign::insertUnitDims(Converter &b, Value source,
-                              ArrayRef<int64_t> dims) {
-  if (dims.empty())
-    return source;
-  auto type = cast<RankedTensorType>(source.getType());
-  SmallVector<int64_t> shape(type.getShape());
-  SmallVector<OpFoldResult> sizes =
-      tensor::getMixedSizes(b, b.getLoc(), source);
-  for (int64_t dim : dims) {
-    shape.insert(shape.begin() + dim, 1);
-    sizes.insert(sizes.begin() + dim, b.getIndexAttr(1));
-  }
-  return tensor::ExpandShapeOp::create(
-      b, type.clone(shape), source,
-      groupDims(static_cast<int64_t>(shape.size()), dims), sizes);
 }

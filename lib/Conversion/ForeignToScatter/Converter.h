@@ -4,8 +4,7 @@
 #ifndef SCATTER_LIB_CONVERSION_FOREIGNTOSCATTER_CONVERTER_H
 #define SCATTER_LIB_CONVERSION_FOREIGNTOSCATTER_CONVERTER_H
 
-#include "mlir/IR/PatternMatch.h"
-#include "scatter/IR/NamedOps.h"
+#include "scatter/IR/Rewriting.h"
 
 namespace mlir::scatter::foreign {
 
@@ -53,8 +52,6 @@ std::string print(T attributeOrType) {
   return text;
 }
 
-enum class Form : uint8_t { Nd, Elements, Rows };
-
 /// A scatter or a gather, without its operands.
 struct Access {
   Form form = Form::Nd;
@@ -78,18 +75,6 @@ Value buildScatter(Converter &b, const Access &access, Value data,
 /// `resultType` settles the depth of index tuples where that is dynamic.
 FailureOr<Value> buildGather(Converter &b, const Access &access, Value data,
                              Value indices, ShapedType resultType);
-
-/// Dimension `i` of the result is dimension `order[i]` of `source`.
-Value buildTranspose(Converter &b, Value source, ArrayRef<int64_t> order);
-
-/// Dimension `i` of `source` becomes dimension `dims[i]` of the result, and is
-/// repeated if its size is 1.
-Value buildBroadcast(Converter &b, Value source, ArrayRef<OpFoldResult> sizes,
-                     ArrayRef<int64_t> dims);
-
-/// Removes, or inserts so that they are at, the given dimensions of size 1.
-Value removeUnitDims(Converter &b, Value source, ArrayRef<int64_t> dims);
-Value insertUnitDims(Converter &b, Value source, ArrayRef<int64_t> dims);
 
 } // namespace mlir::scatter::foreign
 

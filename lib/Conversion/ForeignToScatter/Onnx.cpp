@@ -21,7 +21,7 @@ using namespace mlir::scatter::foreign;
 
 static constexpr StringLiteral kTensorScatter = "onnx.TensorScatter";
 
-static std::optional<Form> getForm(StringRef name) {
+static std::optional<Form> getFormNamed(StringRef name) {
   return llvm::StringSwitch<std::optional<Form>>(name)
       .Cases({"onnx.ScatterND", "onnx.GatherND"}, Form::Nd)
       .Cases({"onnx.Scatter", "onnx.ScatterElements", "onnx.GatherElements"},
@@ -31,7 +31,7 @@ static std::optional<Form> getForm(StringRef name) {
 }
 
 bool foreign::isOnnxScatterOrGather(StringRef name) {
-  return getForm(name) || name == kTensorScatter;
+  return getFormNamed(name) || name == kTensorScatter;
 }
 
 static FailureOr<int64_t> readInteger(Converter &b, const OnnxNode &node,
@@ -80,7 +80,7 @@ static FailureOr<Value> convertTensorScatter(Converter &b,
 }
 
 FailureOr<Value> foreign::convertOnnxNode(Converter &b, const OnnxNode &node) {
-  std::optional<Form> form = getForm(node.name);
+  std::optional<Form> form = getFormNamed(node.name);
   if (!form)
     return convertTensorScatter(b, node);
 

@@ -55,7 +55,7 @@ static Value convertTranspose(Converter &b, RankedTensorType type) {
   auto order = getPerDim(b.op, "permutation", type.getRank());
   if (!order || !isPermutationVector(*order))
     return nullptr;
-  return buildTranspose(b, b.op->getOperand(0), *order);
+  return buildTranspose(b, b.getLoc(), b.op->getOperand(0), *order);
 }
 
 static Value convertSlice(Converter &b, RankedTensorType type) {
@@ -188,29 +188,14 @@ static ScalarFn findArithmetic(StringRef name) {
 static Value convertArithmetic(Converter &b, RankedTensorType type,
                                ScalarFn buildElement) {
   // An operand of rank 0 stands for every position.
-  AffineMap identity = b.getMultiDimIdentityMap(type.getRank());
-  SmallVector<AffineMap> maps;
-  for (Type operand : b.op->getOperandTypes())
-    maps.push_back(cast<ShapedType>(operand).getRank() == 0
-                       ? identity.getSliceMap(0, 0)
-                       : identity);
-  maps.push_back(identity);
-
-  Value element;
-  Value init = tensor::EmptyOp::create(b, type, ValueRange());
-  auto generic = linalg::GenericOp::create(
-      b, type, b.op->getOperands(), init, maps,
-      SmallVector<utils::IteratorType>(type.getRank(),
-                                       utils::IteratorType::parallel),
-      [&](OpBuilder &builder, Location loc, ValueRange elements) {
-        ImplicitLocOpBuilder inner(loc, builder);
-        element = buildElement(inner, b.op, elements.drop_back());
-        if (element)
-          linalg::YieldOp::create(inner, element);
-      });
-  if (!element || element.getType() != type.getElementType())
-    return nullptr;
-  return generic.getResult(0);
+  SmallVector<MapInput> inputs(b.op->getOperands());
+  Value element, init = tensor::EmptyOp::create(b, type, ValueRange());
+  Value result = buildElementwise(b, inputs, init, [&](ValueRange elements) {
+    element = buildElement(b, b.op, elements.drop_back());
+    return element ? element : elements.back();
+  });
+  return element && element.getType() == type.getElementType() ? result
+                                                               : nullptr;
 }
 
 //===----------------------------------------------------------------------===//

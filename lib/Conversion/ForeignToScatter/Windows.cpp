@@ -265,7 +265,7 @@ static Value buildIndices(Converter &b, const WindowDims &dims,
     return expandIndices(b, dims, layout, data, indices, bounds);
   if (!hasVectors)
     indices = insertUnitDims(b, indices, dims.indexVectorDim);
-  return buildTranspose(b, indices,
+  return buildTranspose(b, b.getLoc(), indices,
                         join(layout.indicesOrder, dims.indexVectorDim));
 }
 
@@ -295,10 +295,10 @@ FailureOr<Value> foreign::buildWindowScatter(Converter &b,
   indices = buildIndices(b, dims, *layout, data, indices,
                          partialWindows ? std::nullopt
                                         : std::optional(access.bounds));
-  updates = buildTranspose(b, removeUnitDims(b, updates, layout->unitDims),
+  updates = buildTranspose(b, b.getLoc(), removeUnitDims(b, updates, layout->unitDims),
                            layout->valuesOrder);
-  data = buildTranspose(b, data, layout->dataOrder);
-  return buildTranspose(b, buildScatter(b, access, data, indices, updates),
+  data = buildTranspose(b, b.getLoc(), data, layout->dataOrder);
+  return buildTranspose(b, b.getLoc(), buildScatter(b, access, data, indices, updates),
                         invertPermutationVector(layout->dataOrder));
 }
 
@@ -326,13 +326,13 @@ FailureOr<Value> foreign::buildWindowGather(Converter &b,
   indices = buildIndices(b, dims, *layout, data, indices, bounds);
   FailureOr<Value> gathered =
       buildGather(b, {layout->form, layout->axisOrBatchDims, bounds},
-                  buildTranspose(b, data, layout->dataOrder), indices,
+                  buildTranspose(b, b.getLoc(), data, layout->dataOrder), indices,
                   /*resultType=*/nullptr);
   if (failed(gathered))
     return failure();
   return insertUnitDims(
       b,
-      buildTranspose(b, *gathered,
+      buildTranspose(b, b.getLoc(), *gathered,
                      invertPermutationVector(layout->valuesOrder)),
       layout->unitDims);
 }

@@ -4,7 +4,7 @@
 #include "Atomics.h"
 #include "Schedules.h"
 
-#include "scatter/Conversion/Common/Combine.h"
+#include "scatter/Builders/Combine.h"
 #include "scatter/Conversion/ScatterToGPU/Memory.h"
 
 using namespace mlir;

@@ -6,7 +6,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "scatter/Conversion/Common/Combine.h"
+#include "scatter/Builders/Combine.h"
 #include "scatter/Conversion/ScatterToGPU/Memory.h"
 
 using namespace mlir;

@@ -5,7 +5,7 @@
 #define SCATTER_LIB_CONVERSION_SCATTERTOGPU_ATOMICS_H
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "scatter/Conversion/Common/Emit.h"
+#include "scatter/Builders/Emit.h"
 
 // `memref.atomic_rmw` would order the memory around it, which costs fences that
 // no kernel needs, so these emit monotonic atomics of the LLVM dialect.

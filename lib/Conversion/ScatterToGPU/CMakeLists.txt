@@ -10,4 +10,4 @@ add_scatter_library(ScatterToGPU
   RadixSort.cpp
   Strip.cpp
 
-  LINK ScatterConversionCommon ScatterSchedule)
+  LINK ScatterBuilders ScatterSchedule)

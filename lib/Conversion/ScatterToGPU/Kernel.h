@@ -5,7 +5,7 @@
 #define SCATTER_LIB_CONVERSION_SCATTERTOGPU_KERNEL_H
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "scatter/Conversion/Common/Emit.h"
+#include "scatter/Builders/Emit.h"
 
 namespace mlir::scatter::to_gpu {
 

@@ -5,7 +5,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "scatter/Conversion/Common/Combine.h"
+#include "scatter/Builders/Combine.h"
 #include "scatter/Conversion/ScatterToGPU/Memory.h"
 
 using namespace mlir;

@@ -4,7 +4,7 @@
 #ifndef SCATTER_LIB_CONVERSION_SCATTERTOGPU_STRIP_H
 #define SCATTER_LIB_CONVERSION_SCATTERTOGPU_STRIP_H
 
-#include "scatter/Conversion/Common/Body.h"
+#include "scatter/Builders/Body.h"
 #include "scatter/Schedule/LoopRoles.h"
 
 namespace mlir::scatter::to_gpu {

@@ -2,4 +2,4 @@ add_scatter_library(ScatterToLinalg
   GenericToLinalg.cpp
   Passes.cpp
 
-  LINK ScatterConversionCommon ScatterTransforms)
+  LINK ScatterBuilders ScatterTransforms)

@@ -8,9 +8,9 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "scatter/Conversion/Common/Check.h"
-#include "scatter/Conversion/Common/Combine.h"
-#include "scatter/Conversion/Common/Sort.h"
+#include "scatter/Builders/Check.h"
+#include "scatter/Builders/Combine.h"
+#include "scatter/Builders/Sort.h"
 #include "scatter/Conversion/ScatterToSCF/Passes.h"
 
 namespace mlir::scatter {

@@ -4,6 +4,7 @@
 #include "Fuse.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scatter/IR/NamedOps.h"
 #include "scatter/Transforms/Passes.h"
@@ -61,8 +62,10 @@ static bool attachPrologue(GenericOp op, const MemoryBarriers &barriers) {
   OpBuilder builder(op);
   auto prologue = cast<GenericOp>(builder.clone(*map));
   builder.setInsertionPoint(prologue);
+  // Unlike a `tensor.empty`, this keeps CSE from merging the copies again.
   if (empty)
-    prologue.getDestMutable().assign(builder.clone(*empty)->getResult(0));
+    prologue.getDestMutable().assign(bufferization::AllocTensorOp::create(
+        builder, empty.getLoc(), empty.getType(), empty.getDynamicSizes()));
   op.getDestMutable().assign(prologue.getResult(0));
   if (map->use_empty())
     map.erase();

@@ -4,7 +4,7 @@
 #ifndef SCATTER_TRANSFORMS_FUSE_FUSE_H
 #define SCATTER_TRANSFORMS_FUSE_FUSE_H
 
-#include "scatter/Conversion/Common/Emit.h"
+#include "scatter/Builders/Emit.h"
 
 namespace mlir::scatter {
 

@@ -7,7 +7,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
-#include "scatter/Conversion/Common/Body.h"
+#include "scatter/Builders/Body.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;

@@ -9,8 +9,8 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "scatter/Conversion/Common/Check.h"
-#include "scatter/Conversion/Common/Combine.h"
+#include "scatter/Builders/Check.h"
+#include "scatter/Builders/Combine.h"
 #include "scatter/IR/ElementTypes.h"
 #include "scatter/Transforms/Passes.h"
 

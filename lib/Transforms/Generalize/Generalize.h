@@ -4,7 +4,7 @@
 #ifndef SCATTER_TRANSFORMS_GENERALIZE_GENERALIZE_H
 #define SCATTER_TRANSFORMS_GENERALIZE_GENERALIZE_H
 
-#include "scatter/Conversion/Common/Emit.h"
+#include "scatter/Builders/Emit.h"
 #include "scatter/IR/NamedOps.h"
 
 namespace mlir::scatter {

@@ -8,8 +8,8 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "scatter/Conversion/Common/Check.h"
-#include "scatter/Conversion/Common/Combine.h"
+#include "scatter/Builders/Check.h"
+#include "scatter/Builders/Combine.h"
 #include "scatter/IR/ElementTypes.h"
 
 using namespace mlir;

@@ -5,7 +5,7 @@
 #define SCATTER_CONVERSION_SCATTERTOSCF_SCATTERTOSCF_H
 
 // These declare `lowerToLoops` and `verifyKernelForm`.
-#include "scatter/Conversion/Common/Body.h"
+#include "scatter/Builders/Body.h"
 #include "scatter/Schedule/Kernels.h"
 
 #endif // SCATTER_CONVERSION_SCATTERTOSCF_SCATTERTOSCF_H

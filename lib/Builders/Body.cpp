@@ -1,10 +1,10 @@
 //===- Body.cpp - Copies of a scatter.generic's body ----------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
-#include "scatter/Conversion/Common/Body.h"
+#include "scatter/Builders/Body.h"
 
 #include "mlir/Transforms/RegionUtils.h"
-#include "scatter/Conversion/Common/Combine.h"
+#include "scatter/Builders/Combine.h"
 
 using namespace mlir;
 using namespace mlir::scatter;

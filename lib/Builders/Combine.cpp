@@ -1,7 +1,7 @@
 //===- Combine.cpp - The arithmetic of a scatter --------------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
-#include "scatter/Conversion/Common/Combine.h"
+#include "scatter/Builders/Combine.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"

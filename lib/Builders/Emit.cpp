@@ -1,16 +1,17 @@
-//===- Emit.cpp - Loops and integer arithmetic, tersely -------------------===//
+//===- Emit.cpp - Loops and arithmetic, tersely ---------------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
-#include "scatter/Conversion/Common/Emit.h"
+#include "scatter/Builders/Emit.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "scatter/IR/ElementTypes.h"
-#include "scatter/IR/NamedOps.h"
+#include "scatter/IR/Rewriting.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -29,10 +30,26 @@ Val Val::emit(Term rhs, Leading... leading) const {
   return e(e.createOrFold<OpTy>(leading..., left, right));
 }
 
-Val Val::operator+(Term rhs) const { return emit<arith::AddIOp>(rhs); }
-Val Val::operator-(Term rhs) const { return emit<arith::SubIOp>(rhs); }
-Val Val::operator*(Term rhs) const { return emit<arith::MulIOp>(rhs); }
-Val Val::operator/(Term rhs) const { return emit<arith::DivSIOp>(rhs); }
+template <typename IntegerOp, typename FloatOp, typename ComplexOp>
+Val Val::emitByType(Term rhs) const {
+  Type type = getElementTypeOrSelf(getType());
+  if (type.isIntOrIndex())
+    return emit<IntegerOp>(rhs);
+  return isa<FloatType>(type) ? emit<FloatOp>(rhs) : emit<ComplexOp>(rhs);
+}
+
+Val Val::operator+(Term rhs) const {
+  return emitByType<arith::AddIOp, arith::AddFOp, complex::AddOp>(rhs);
+}
+Val Val::operator-(Term rhs) const {
+  return emitByType<arith::SubIOp, arith::SubFOp, complex::SubOp>(rhs);
+}
+Val Val::operator*(Term rhs) const {
+  return emitByType<arith::MulIOp, arith::MulFOp, complex::MulOp>(rhs);
+}
+Val Val::operator/(Term rhs) const {
+  return emitByType<arith::DivSIOp, arith::DivFOp, complex::DivOp>(rhs);
+}
 Val Val::operator%(Term rhs) const { return emit<arith::RemSIOp>(rhs); }
 Val Val::operator&(Term rhs) const { return emit<arith::AndIOp>(rhs); }
 Val Val::operator|(Term rhs) const { return emit<arith::OrIOp>(rhs); }
@@ -42,6 +59,20 @@ Val Val::operator~() const { return emit<arith::XOrIOp>(-1); }
 Val Val::min(Term rhs) const { return emit<arith::MinSIOp>(rhs); }
 Val Val::max(Term rhs) const { return emit<arith::MaxSIOp>(rhs); }
 Val Val::ceilDiv(Term rhs) const { return (*this + rhs - 1) / rhs; }
+
+Val Val::operator-() const {
+  Emitter &e = *emitter;
+  if (isa<ComplexType>(getType()))
+    return e(complex::NegOp::create(e, *this));
+  return getType().isIntOrIndex() ? *this * -1
+                                  : e(arith::NegFOp::create(e, *this));
+}
+
+Val Val::conj() const {
+  Emitter &e = *emitter;
+  return isa<ComplexType>(getType()) ? e(complex::ConjOp::create(e, *this))
+                                     : *this;
+}
 
 Val Val::operator<(Term rhs) const {
   return emit<arith::CmpIOp>(rhs, Predicate::slt);
@@ -55,7 +86,13 @@ Val Val::operator>(Term rhs) const {
 Val Val::operator>=(Term rhs) const {
   return emit<arith::CmpIOp>(rhs, Predicate::sge);
 }
-Val Val::eq(Term rhs) const { return emit<arith::CmpIOp>(rhs, Predicate::eq); }
+Val Val::eq(Term rhs) const {
+  if (isa<ComplexType>(getType()))
+    return emit<complex::EqualOp>(rhs);
+  if (isa<FloatType>(getElementTypeOrSelf(getType())))
+    return emit<arith::CmpFOp>(rhs, arith::CmpFPredicate::OEQ);
+  return emit<arith::CmpIOp>(rhs, Predicate::eq);
+}
 Val Val::ne(Term rhs) const { return emit<arith::CmpIOp>(rhs, Predicate::ne); }
 Val Val::below(Term rhs) const {
   return emit<arith::CmpIOp>(rhs, Predicate::ult);
@@ -97,13 +134,36 @@ Val Val::toIndex(bool isUnsigned) const {
 
 Val Emitter::constant(Type type, int64_t value) {
   Type element = getElementTypeOrSelf(type);
+  auto real = static_cast<double>(value);
+  if (auto pair = dyn_cast<ComplexType>(type)) {
+    Type part = pair.getElementType();
+    return {*this, complex::ConstantOp::create(
+                       *this, type,
+                       getArrayAttr({getFloatAttr(part, real),
+                                     getFloatAttr(part, 0)}))};
+  }
   unsigned width = element.isIndex() ? IndexType::kInternalStorageBitWidth
                                      : element.getIntOrFloatBitWidth();
-  TypedAttr attr = getIntegerAttr(
-      element, APInt(width, value, /*isSigned=*/true, /*implicitTrunc=*/true));
+  TypedAttr attr =
+      isa<FloatType>(element)
+          ? TypedAttr(getFloatAttr(element, real))
+          : getIntegerAttr(element, APInt(width, value, /*isSigned=*/true,
+                                          /*implicitTrunc=*/true));
   if (auto vector = dyn_cast<VectorType>(type))
     attr = DenseElementsAttr::get(vector, attr);
   return {*this, arith::ConstantOp::create(*this, attr)};
+}
+
+Value Emitter::zerosLike(Value value) {
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  if (!type)
+    return constant(value.getType(), 0);
+  return buildFill(*this, getMixedShape(*this, value),
+                   constant(type.getElementType(), 0));
+}
+
+Val Emitter::size(OpFoldResult size) {
+  return {*this, getValueOrCreateConstantIndexOp(*this, getLoc(), size)};
 }
 
 Val Emitter::broadcastLike(Value value, Type like) {

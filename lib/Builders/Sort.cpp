@@ -1,9 +1,9 @@
 //===- Sort.cpp - What scatter.sort computes ------------------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
-#include "scatter/Conversion/Common/Sort.h"
+#include "scatter/Builders/Sort.h"
 
-#include "scatter/Conversion/Common/Emit.h"
+#include "scatter/Builders/Emit.h"
 
 using namespace mlir;
 using namespace mlir::scatter;

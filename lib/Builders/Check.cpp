@@ -1,7 +1,7 @@
 //===- Check.cpp - What scatter.check computes ----------------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
-#include "scatter/Conversion/Common/Check.h"
+#include "scatter/Builders/Check.h"
 
 #include "scatter/IR/Checks.h"
 
