@@ -39,6 +39,7 @@ lint: build
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
 	$(VENV)/mypy
+	$(VENV)/lint-imports --no-cache
 	run-clang-tidy-22 -quiet -j $(JOBS) -p build '^$(CURDIR)/(lib|tools|python|test)/'
 
 format:

@@ -1,8 +1,11 @@
 """Compiles kernels on first use, and finds them again in C++."""
 
 import contextlib
+import itertools
 import os
-import re
+import sys
+import traceback
+import warnings
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
@@ -15,6 +18,7 @@ _HOST_TARGETS = frozenset(("reference", "linalg", "loops", "cpu"))
 TARGETS = ("reference", "linalg", "loops", "cpu", "gpu", "gpu-sim")
 PIPELINE_OPTIONS = ("optimize", "check_promises", "vector_bits", "verify_each")
 DEFAULT_CACHE_MIB = 256
+_PACKAGE = os.path.dirname(__file__)
 
 ArgumentClasses = list[tuple[str, list[int], list[int]]]
 
@@ -62,10 +66,20 @@ def _cache_settings() -> tuple[bytes, int]:
     return os.fsencode(folder) if int(size) else b"", min(int(size) << 20, 2**63)
 
 
+def pass_on_warnings(signature: "native.Signature") -> None:
+    """Warn at the line from which the package was called."""
+    for message in signature.warnings:
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+        own = itertools.takewhile(lambda file: file.startswith(_PACKAGE), files)
+        warnings.warn(message, RuntimeWarning, stacklevel=1 + len(list(own)))
+
+
 def create_kernel(text: str, options: "native.CompileOptions") -> "native.Kernel":
     for recording in _recordings:
         recording.append(text)
-    return native.create_kernel(text, options, *_cache_settings())
+    kernel = native.create_kernel(text, options, *_cache_settings())
+    pass_on_warnings(kernel.signature)
+    return kernel
 
 
 def dispatch(
@@ -86,7 +100,7 @@ class _RefusedError(Exception):
 
 def _without_position(error: Exception) -> Exception:
     """A position in text that the user never saw would not help."""
-    return type(error)(re.sub(r"^input:\d+:\d+: ('[\w.]+' op )?", "", str(error)))
+    return type(error)(getattr(error, "detail", str(error)))
 
 
 class Template:
@@ -146,8 +160,8 @@ class Template:
         try:
             native.run_passes(self._write(options, *sized), "", False, False, False)
         except ValueError as error:
-            # Other text may not have been written for static sizes.
-            return error if " op expected " in str(error) or " op axis " in str(error) else None
+            # Other ops may not have been written for static sizes.
+            return error if getattr(error, "op", "").startswith("scatter.") else None
         return None
 
     def forget(self) -> None:

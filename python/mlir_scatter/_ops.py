@@ -6,14 +6,9 @@ from typing import Any
 import numpy as np
 
 from ._arrays import ArrayType, as_indices, as_operand, dtype_of, is_same_view
+from ._ir.named import GatherOptions, ScatterOptions
 from ._kernels import Template
-from ._op_text import (
-    GatherOptions,
-    ScatterOptions,
-    gather_text,
-    scatter_in_place_text,
-    scatter_text,
-)
+from ._op_text import gather_text, scatter_in_place_text, scatter_text
 from ._plan import Plan, operands
 
 # A call's options stay in plain tuples until a kernel must be written, since naming them would

@@ -10,7 +10,7 @@ from ._arrays import ArrayType
 from ._c_header import identifier, write_header
 from ._compile import check_text
 from ._files import replacing
-from ._kernels import make_options
+from ._kernels import make_options, pass_on_warnings
 from ._library import native
 
 _X86 = "x86_64-unknown-linux-gnu"
@@ -71,6 +71,7 @@ def emit(
     settings.symbol = f"{name}_entry"
     settings.emit_llvm = emit == "llvm"
     signature, code = native.compile_ahead(text, settings)
+    pass_on_warnings(signature)
 
     contents = {path: code}
     if emit == "object":

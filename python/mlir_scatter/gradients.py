@@ -1,11 +1,11 @@
 """Vector-Jacobian products of MLIR functions, built by ``scatter-differentiate``."""
 
 import functools
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ._compile import Function, compile, run_passes
+from ._library import native
 
 
 class Vjp(NamedTuple):
@@ -32,13 +32,13 @@ def _differentiate(text: str, wrt: tuple[int, ...], take_results: bool) -> Vjp:
     if wrt:
         options += " wrt=" + ",".join(f"{position:d}" for position in wrt)
     product = run_passes(text, f"scatter-differentiate{{{options}}}").text
-    found = re.findall(r"scatter\.reads = array<i64:?([\d, ]*)>", product)
+    found = [op for op in native.describe_ops(product) if "scatter.reads" in op.attributes]
     if len(found) != 1:
         raise ValueError(
             "expected one public function with a float or complex argument and result, "
             f"but found {len(found)}"
         )
-    return Vjp(product, frozenset(map(int, re.findall(r"\d+", found[0]))))
+    return Vjp(product, frozenset(found[0].attributes["scatter.reads"]))
 
 
 def vjp(text: str, wrt: Sequence[int] = (), target: str = "cpu") -> Function:

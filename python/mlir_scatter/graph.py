@@ -5,8 +5,8 @@ from typing import Any
 
 from ._arrays import Array, as_indices, as_operand, dtype_of
 from ._graph_text import PropagateOptions, propagate_text, softmax_text
+from ._ir.named import ScatterOptions
 from ._kernels import Template
-from ._op_text import ScatterOptions
 from ._plan import Plan as Plan
 from ._plan import count_groups, operands
 from ._plan import plan as plan

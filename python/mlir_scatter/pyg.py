@@ -13,7 +13,7 @@ import torch_geometric.nn
 from torch import Tensor
 from torch_geometric import utils
 
-from .torch._dispatch import choose
+from .torch._tensors import choose
 from .torch_scatter._groups import Groups
 
 _Function = Callable[..., Tensor]

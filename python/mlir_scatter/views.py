@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array, ArrayType, as_array
+from ._ir.builder import Builder
 from ._kernels import Template
 
 
@@ -96,10 +97,9 @@ def is_contiguous(array: Any) -> bool:
 
 
 def _copy_text(_options: None, source: ArrayType, copy: ArrayType) -> str:
-    return f"""func.func @main(%source: {source.memref}, %copy: {copy.memref}) {{
-      memref.copy %source, %copy : {source.memref} to {copy.memref}
-      return
-    }}"""
+    builder = Builder()
+    builder.copy(builder.memref_argument("source", source), builder.memref_argument("copy", copy))
+    return builder.finish()
 
 
 _COPY = Template(_copy_text)

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import subprocess
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -92,3 +94,12 @@ def threads(count):
         yield
     finally:
         ms.set_num_threads(before)
+
+
+def run_python(script, cache="", **environment):
+    environment = {**os.environ, "MLIR_SCATTER_CACHE_DIR": str(cache), **environment}
+    result = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True, timeout=300
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout

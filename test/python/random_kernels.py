@@ -4,8 +4,9 @@ A `Kernel` fixes what a compile depends on. Its `draw` gives operands of many si
 compile serves many calls.
 """
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from differential import ELEMENT_TYPES, assert_same_bits, assert_same_outcome, outcome, threads
@@ -13,6 +14,7 @@ from differential import ELEMENT_TYPES, assert_same_bits, assert_same_outcome, o
 import mlir_scatter as ms
 
 SCHEDULES = ["sequential", "split", "ownership", "segments", "privatized", "atomic"]
+CPU_SCHEDULES = SCHEDULES[:5]
 INDEX_TYPES = ["i8", "i4", "i8", "i4", "i8", "i2", "i1", "u1", "u2", "u4", "u8"]
 LAYOUTS = ["contiguous"] * 4 + ["stepped", "reversed", "transposed", "broadcast"]
 
@@ -190,6 +192,25 @@ class Kernel:
             options=options | fixed_options,
         )
 
+    def contiguous(self):
+        return replace(self, layouts=("contiguous",) * 3)
+
+    def allows(self, schedule):
+        """Whether the CPU may take `schedule` for each pass over the updates, by the manual."""
+        has_list = self.form != "nd" or self.list_rank > 0
+        if schedule in ("ownership", "segments"):
+            is_batched = (
+                self.rank > 1 if self.form == "elements" else self.form == "nd" and self.axis
+            )
+            return has_list and self.depth > 0 and not is_batched
+        if schedule == "split":
+            return self.rank > self.depth or bool(self.options.get("unique") and has_list)
+        if schedule == "privatized":
+            reduction = self.options["reduction"]
+            is_exact = self.dtype.kind in "biu" or reduction in ("min", "max")
+            return has_list and is_exact and reduction not in ("none", "div")
+        return schedule != "atomic"
+
     def draw(self, rng, size):
         """The operands of one call. They keep the kernel's promises, but may hold a bad index."""
         limit = int(np.iinfo(self.index_dtype).max)
@@ -246,6 +267,12 @@ class Kernel:
         for array, original in list(zip(arrays, operands, strict=True))[written:]:
             assert_same_bits(array, original, f"{target} changed an operand of {self}")
         return result
+
+
+def legal_kernel(seed, schedule):
+    """A random scatter that is forced to a schedule which it allows."""
+    kernels = (Kernel.random(seed + 3001 * n, schedule=schedule) for n in itertools.count())
+    return next(kernel for kernel in kernels if kernel.allows(schedule))
 
 
 def random_scatter_options(rng, dtype):

@@ -21,8 +21,8 @@ import numpy as np
 
 from .. import _runtime
 from .._arrays import Array
-from .._stored import read_archive
 from .._library import VERSION
+from .._stored import read_archive
 from . import report
 from .cases import CASES, TRAINING, Settings
 from .measure import Row, measure

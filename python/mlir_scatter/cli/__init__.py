@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import io
 import os
-import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -55,8 +54,9 @@ def _message(error: Exception, model: Path | None) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
     message = str(error) or type(error).__name__
-    if model and models.is_mlir(model):  # The compiler calls any text that it is given "input".
-        return re.sub(r"\binput(?=:\d+:\d+)", lambda _: str(model), message)
+    # The compiler calls any text that it is given "input".
+    if model and models.is_mlir(model) and getattr(error, "position", "").startswith("input:"):
+        return f"{model}{message.removeprefix('input')}"
     return message
 
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import argparse
-import re
 from pathlib import Path
 
 import mlir_scatter
 
+from .._library import native
 from . import models
 from .arrays import read_arrays
 
 _PIPELINE = "scatter-lower-to-vector{remarks=true}"
-_MLIR_SCATTER = re.compile(r"^[^/]*?(scatter\.(?:nd|elements|rows|window)\b(?: [a-z]+)?)")
+_SCATTERS = ("scatter.nd", "scatter.elements", "scatter.rows", "scatter.window")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,11 +45,11 @@ def _from_onnx(path: Path, inputs: Path | None) -> tuple[str, dict[str, str]]:
 
 def _from_mlir(path: Path) -> tuple[str, dict[str, str]]:
     text, headings = models.read_mlir(path), {}
-    for number, line in enumerate(text.split("\n"), 1):
-        if found := _MLIR_SCATTER.match(line):
-            named = re.search(r'loc\("([^"\\]*)"\)', line)
-            key = named[1] if named else f"line {number}"
-            headings[key] = f"{found[1]} at {path}:{number}" + (f", '{key}'" if named else "")
+    for op in native.describe_ops(text):
+        if op.name in _SCATTERS:
+            title = f"{op.name} {op.attributes.get('reduction', '')}".rstrip()
+            name = "" if op.location.startswith("input:") else f", '{op.location}'"
+            headings[op.location] = f"{title} at {path}:{op.line}{name}"
     return text, headings
 
 
@@ -64,8 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
         text, headings = _from_mlir(arguments.model)
     notes: dict[str, list[str]] = {location: [] for location in headings}
     for remark in mlir_scatter.run_passes(text, _PIPELINE).remarks:
-        location = re.sub(r"^input:(\d+):\d+$", r"line \1", remark.location)
-        notes.setdefault(location, []).append(remark.message)
+        notes.setdefault(remark.location, []).append(remark.message)
     if not headings:
         print("The model has no scatters.")
     for location, messages in notes.items():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import codecs
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ import numpy as np
 
 import mlir_scatter
 
+from .._library import native
 from .arrays import Arrays, in_native_form
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def read_mlir(path: Path) -> str:
         raise ValueError(f"'{path}' is not text; an ONNX model should be named *.onnx")
     if not text.strip():
         raise ValueError(f"'{path}' is empty")
-    return re.sub(r"\r\n?", "\n", text)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_onnx(path: Path) -> onnx.ModelProto:
@@ -68,16 +68,12 @@ class MlirModel:
 
     def __init__(self, text: str, target: str, entry: str | None) -> None:
         self._function = function = mlir_scatter.compile(text, target=target, entry=entry)
-        code = re.sub(r'"(?:\\.|[^"\\])*"|//.*', '""', text)
-        after_name = re.split(rf"func\.func\s+(?:\w+\s+)?@{re.escape(function.name)}\s*\(", code)[
-            1:
-        ]
-        written = re.findall(r"%([\w.$-]+)\s*:", after_name[0]) if after_name else []
+        functions = (op for op in native.describe_ops(text) if op.name == "func.func")
+        written = next(
+            op for op in functions if op.attributes["sym_name"] == function.name
+        ).arguments
         self.output_names = [x.name or f"out{i}" for i, x in enumerate(function.results)]
-        self.input_names = [
-            argument.name or (written[i] if i < len(written) else f"arg{i}")
-            for i, argument in enumerate(function.arguments)
-        ]
+        self.input_names = [x.name or written[i] for i, x in enumerate(function.arguments)]
 
     def run(self, inputs: Arrays) -> Arrays:
         function, unused = self._function, dict(inputs)

@@ -1,16 +1,11 @@
 """What can be wrong with a model."""
 
-
-class ModelError(ValueError):
-    """The model is malformed, or its shapes contradict each other."""
+from .._ir.errors import ModelError as ModelError
+from .._ir.errors import UnsupportedError as UnsupportedError
 
 
 class ModelTypeError(ModelError, TypeError):
     """A value of the model has an element type that its user does not take."""
-
-
-class UnsupportedError(ModelError, NotImplementedError):
-    """The model is valid, but holds an op or a type that the importer lacks."""
 
 
 class NotStaticError(UnsupportedError):

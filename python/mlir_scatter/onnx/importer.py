@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections import ChainMap
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import onnx
 
+from .._ir import layout, sizes
+from .._ir.builder import UNKNOWN, Builder, dimension
+from .._ir.types import Array, Buffer, Element, Tensor, check_rank, known_tensor
 from .converters import CONVERTERS
-from .emit import layout, sizes
-from .emit.builder import UNKNOWN, Builder, dimension
-from .emit.types import Array, Element, Tensor, known_tensor
 from .errors import ModelError, ModelTypeError, NotStaticError, UnsupportedError
 from .graphs import DEFAULT_DOMAINS, SCATTER_OPS, all_nodes, default_opset, ordered_nodes
 from .node import LoopNotes, Node, Value, element_from_onnx, node_label, tensor_from_onnx
@@ -104,7 +104,7 @@ class GraphImporter:
         self.opset = opset
         self.scope: ChainMap[str, Value] = ChainMap()
         #: The buffer argument of each input that is written.
-        self.buffers: dict[str, str] = {}
+        self.buffers: dict[str, Buffer] = {}
         #: The results of the scatters that take a copy of their updates.
         self.isolated: set[str] = set()
         self._symbols: dict[str, sizes.Size] = {}
@@ -114,11 +114,14 @@ class GraphImporter:
         """Make an argument. Dimensions with one symbol get one size, and a check of that."""
         if declared.dims is None:
             raise NotStaticError(f"the model does not declare the rank of input '{name}'")
+        check_rank(len(declared.dims))
         blank = Tensor(
             declared.element, tuple(d if isinstance(d, int) else UNKNOWN for d in declared.dims)
         )
         if written:
-            self.buffers[name], value = self.builder.buffer_argument(name, blank.public_type)
+            buffer = Buffer(blank.element, blank.shape)
+            self.buffers[name] = replace(buffer, name=self.builder.argument(name, buffer.type))
+            value = self.builder.writable_tensor(self.buffers[name])
         else:
             value = self.builder.argument(name, blank.public_type)
         own = tuple(
@@ -183,6 +186,7 @@ class GraphImporter:
                 if name:
                     value = results[position]
                     if isinstance(value, Tensor):
+                        check_rank(value.rank)
                         value = layout.with_short_sizes(self.builder, value)
                     self.scope[name] = value
         except ModelError as error:
@@ -243,7 +247,7 @@ def import_graph(
     fixed = specialization or Specialization()
     graph = model.graph
     check_supported(graph)
-    builder = Builder(weights_as_arguments=weights_as_arguments)
+    builder = Builder(weights_as_arguments=weights_as_arguments, label="onnx.name")
     importer = GraphImporter(builder, default_opset(model))
     defaults = {initializer.name for initializer in graph.initializer} - fixed.overridden
     given: dict[str, Value] = {name: known_tensor(array) for name, array in fixed.values.items()}
@@ -266,5 +270,5 @@ def import_graph(
         outputs.append((info.name, value))
     if fixed.in_place:
         outputs = _store_outputs(importer, dict(outputs), given, fixed.in_place, chains)
-    text = builder.finish(outputs)
+    text = builder.finish(*(tensor for _, tensor in outputs), names=[name for name, _ in outputs])
     return ImportedModel(text, inputs, builder.weights, [name for name, _ in outputs])

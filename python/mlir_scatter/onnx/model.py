@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 import onnx
 
-import mlir_scatter
-
+from .. import _compile
 from .._arrays import as_array
+from .._ir.types import TRACKED_ELEMENTS, Array
 from .._stored import in_native_form
-from .emit.types import TRACKED_ELEMENTS, Array
 from .errors import NotStaticError
 from .graphs import names_read
 from .importer import ImportedModel, InputType, Specialization, declared_type, import_graph
@@ -177,7 +176,7 @@ class CompiledModel:
     ) -> None:
         self._model = model = inline_functions(load_model(model))
         self._inputs = ModelInputs(model.graph)
-        self._compiler = lambda text: mlir_scatter.compile(text, target=target, **options)
+        self._compiler = lambda text: _compile.compile(text, target=target, **options)
         self._variants: OrderedDict[Hashable, _Function] = OrderedDict()
         self._fixed_inputs: set[str] = set()
         self._lock = threading.Lock()

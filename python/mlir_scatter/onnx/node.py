@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from .emit import layout, sizes
-from .emit.builder import Builder
-from .emit.sizes import Size
-from .emit.types import TRACKED_ELEMENTS, Element, Tensor, element_of, known_tensor, shape_text
+from .._ir import layout, sizes
+from .._ir.builder import Builder
+from .._ir.sizes import Size
+from .._ir.types import TRACKED_ELEMENTS, Element, Tensor, element_of, known_tensor, shape_text
 from .errors import ModelError, ModelTypeError, NotStaticError
 
 

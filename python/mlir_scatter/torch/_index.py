@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from . import _ops
-from ._dispatch import Options, at_least_1d, choose, into, normalize_dim, run_scatter
+from ._dispatch import Options, run_scatter
+from ._tensors import at_least_1d, choose, into, normalize_dim
 
 _REDUCTIONS = {"prod": "mul", "mean": "mean", "amax": "max", "amin": "min"}
 

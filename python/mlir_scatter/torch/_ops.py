@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from .. import _ops as core
-from .._op_text import GatherOptions, ScatterOptions, gather_text, scatter_text
+from .._ir.named import GatherOptions, ScatterOptions
+from .._op_text import gather_text, scatter_text
 from ._autograd import pad, pull_back, record
 from ._bridge import to_array, to_tensor, type_of
 

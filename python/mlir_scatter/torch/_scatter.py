@@ -3,16 +3,8 @@
 import torch
 from torch import Tensor
 
-from ._dispatch import (
-    Options,
-    at_least_1d,
-    choose,
-    gather_along,
-    into,
-    normalize_dim,
-    scatter_along,
-    splat,
-)
+from ._dispatch import Options, gather_along, scatter_along
+from ._tensors import at_least_1d, choose, into, normalize_dim, splat
 
 _LEGACY_REDUCTIONS = {"add": "add", "multiply": "mul"}
 _REDUCTIONS = {

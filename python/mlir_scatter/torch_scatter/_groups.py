@@ -4,17 +4,8 @@ import torch
 from torch import Tensor
 
 from ..torch import _ops
-from ..torch._dispatch import (
-    Options,
-    gather_along,
-    into,
-    lower_index,
-    needs_gradient,
-    normalize_dim,
-    scatter_along,
-    splat,
-    with_size,
-)
+from ..torch._dispatch import Options, gather_along, lower_index, scatter_along
+from ..torch._tensors import into, needs_gradient, normalize_dim, splat, with_size
 from .utils import broadcast
 
 

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from ..torch._dispatch import choose
+from ..torch._tensors import choose
 from ._groups import Groups
 
 _REDUCTIONS = {"sum": "add"} | {name: name for name in ("add", "mul", "mean", "min", "max")}

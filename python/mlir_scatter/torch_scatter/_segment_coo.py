@@ -2,7 +2,8 @@
 
 from torch import Tensor
 
-from ..torch._dispatch import choose, gather_along, into, splat, with_size
+from ..torch._dispatch import gather_along
+from ..torch._tensors import choose, into, splat, with_size
 from ._groups import Groups
 from .utils import broadcast
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ..torch import _ops
-from ..torch._dispatch import choose, into
+from ..torch._tensors import choose, into
 from ._groups import Groups
 from ._segment_coo import SEGMENT_REDUCTIONS, gather_segments, segment_dim
 from .utils import broadcast

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from ..torch import _graph
-from ..torch._dispatch import into, lower_index
+from ..torch._dispatch import lower_index
+from ..torch._tensors import into
 from ._groups import Groups
 
 

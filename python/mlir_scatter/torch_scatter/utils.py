@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from ..torch._dispatch import normalize_dim
+from ..torch._tensors import normalize_dim
 
 
 def broadcast(src: Tensor, other: Tensor, dim: int) -> Tensor:

@@ -207,3 +207,41 @@ def test_run_passes_takes_either_spelling_of_a_pipeline():
     assert ms.run_passes(SCATTER, "scatter-lower-to-loops").text == text
     with pytest.raises(ValueError, match="no-such-pass"):
         ms.run_passes(SCATTER, "no-such-pass")
+
+
+def test_text_may_start_with_a_byte_order_mark():
+    text = "\ufefffunc.func @main(%x: i32) -> i32 { return %x : i32 }"
+    assert ms.compile(text)(21) == 21
+    assert "func.func @main" in ms.run_passes(text, "canonicalize").text
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"), [("[", "]"), ("{a = ", "}"), ("tuple<", ">"), ("(", ")")]
+)
+def test_text_that_nests_past_the_limit_is_refused(opening, closing):
+    text = f"module attributes {{x.y = {opening * 1_000_000}i8{closing * 1_000_000}}} {{}}"
+    with pytest.raises(ValueError, match="deeper than the limit of 1000"):
+        ms.run_passes(text, "")
+
+
+def test_loops_may_nest_deeply():
+    text = (
+        "func.func @main(%x: memref<i32>, %n: index, %one: i32) {\n%c = arith.constant 1 : index\n"
+    )
+    text += "".join(f"scf.for %i{level} = %c to %n step %c {{\n" for level in range(64))
+    text += "memref.store %one, %x[] : memref<i32>\n" + "}" * 64 + "\nreturn }"
+    cell = np.zeros((), np.int32)
+    ms.compile(text)(cell, 2, 7)
+    assert cell == 7
+
+
+def test_an_error_has_its_parts_as_data():
+    text = """func.func @main(%x: tensor<4xi1>, %at: tensor<4xi64>) {
+      %y = scatter.rows sub %x into %x[%at] axis 0 : tensor<4xi1> into tensor<4xi1>[tensor<4xi64>]
+      return
+    }"""
+    with pytest.raises(TypeError) as caught:
+        ms.compile(text)
+    error = caught.value
+    assert (error.position, error.op) == ("input:2:12", "scatter.rows")
+    assert error.detail == "reduction 'sub' is not defined for element type 'i1'"

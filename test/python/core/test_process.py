@@ -2,13 +2,11 @@
 
 import importlib.util
 import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from differential import threads
+from differential import run_python, threads
 
 import mlir_scatter as ms
 
@@ -19,15 +17,6 @@ def call(dtype=np.float32):
     ones = np.ones((400_000, 16), dtype)
     assert (ms.scatter_rows(np.zeros((1000, 16), dtype), at, ones, reduction="add") == 400).all()
 """
-
-
-def run_python(script, cache="", **environment):
-    environment = {**os.environ, "MLIR_SCATTER_CACHE_DIR": str(cache), **environment}
-    result = subprocess.run(
-        [sys.executable, "-c", script], env=environment, capture_output=True, text=True, timeout=300
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 def test_eight_threads_compile_and_call_at_once():
@@ -129,10 +118,9 @@ def cache(tmp_path, monkeypatch):
 
 def test_another_process_finds_the_cached_kernel(cache):
     run_python(CALL + "call()", cache)
-    [entry] = cache.iterdir()
-    inode = entry.stat().st_ino
+    inodes = {path.stat().st_ino for path in cache.iterdir()}
     run_python(CALL + "call()", cache)
-    assert [path.stat().st_ino for path in cache.iterdir()] == [inode]
+    assert {path.stat().st_ino for path in cache.iterdir()} == inodes != set()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import math
 import operator
 import random
 
-from mlir_scatter.onnx.emit import sizes
+from mlir_scatter._ir import sizes
 
 EDGES, NODES = (sizes.make_atom("dim", (), (name,), low=0) for name in ("edges", "nodes"))
 NUMBER = sizes.make_atom("element", (), ("number",))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from ..emit import kernels, layout
-from ..emit.scalars import Scalar
-from ..emit.types import F64, Tensor, accumulator
+from ..._ir import kernels, layout
+from ..._ir.scalars import Scalar
+from ..._ir.types import F64, Tensor, accumulator
 from ..node import Node
 from .table import converts
 

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..emit import kernels, layout, sizes
-from ..emit.builder import Builder
-from ..emit.scalars import Scalar
-from ..emit.sizes import Size
-from ..emit.types import (
+from ..._ir import kernels, layout, sizes
+from ..._ir.builder import Builder
+from ..._ir.scalars import Scalar
+from ..._ir.sizes import Size
+from ..._ir.types import (
     BOOL,
     F32,
     F64,

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..emit import kernels, layout
-from ..emit.builder import UNKNOWN, Block, Builder, with_own_sizes
-from ..emit.types import BOOL, Tensor
+from ..._ir import kernels, layout
+from ..._ir.builder import UNKNOWN, Block, Builder, with_own_sizes
+from ..._ir.types import BOOL, Tensor
 from ..errors import ModelError, ModelTypeError, NotStaticError, UnsupportedError
 from ..node import Node, Value
 from .table import converts

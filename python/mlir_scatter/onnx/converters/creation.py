@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..emit import kernels, layout, sizes
-from ..emit.scalars import Scalar, read, scalar
-from ..emit.types import (
+from ..._ir import kernels, layout, sizes
+from ..._ir.scalars import Scalar, read, scalar
+from ..._ir.types import (
     F32,
     F64,
     I64,

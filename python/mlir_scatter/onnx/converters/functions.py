@@ -7,8 +7,8 @@ from typing import Any, cast
 import onnx
 from onnx import helper
 
-from ..emit import layout
-from ..emit.types import Tensor
+from ..._ir import layout
+from ..._ir.types import Tensor
 from ..errors import ModelError
 from ..graphs import DEFAULT_DOMAINS, all_nodes
 from ..node import Node, Value, node_label

@@ -7,32 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..emit import kernels, layout, sizes
-from ..emit.builder import Builder
-from ..emit.sizes import Shape
-from ..emit.types import I64, TRACKED_ELEMENTS, Array, Tensor, known_tensor, shape_text
+from ..._ir import kernels, layout, named, sizes
+from ..._ir.named import GatherOptions, ScatterOptions
+from ..._ir.types import I64, TRACKED_ELEMENTS, Array, Tensor, known_tensor, shape_text
 from ..errors import ModelError, ModelTypeError, NotStaticError
 from ..node import Node
 from .sequential import true_positions
 from .shapes import checked_shape
 from .table import converts
-
-
-def scatter(builder: Builder, op: str, data: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-    """``op`` is the op's text, with ``{}`` in place of its operands."""
-    operands = (
-        f"{builder.use_public(updates)} into {builder.use_public(data)}[{builder.use(indices)}]"
-    )
-    types = f"{updates.public_type} into {data.public_type}[{indices.type}]"
-    (name,) = builder.results(f"scatter.{op.replace('{}', operands)} : {types}", 1)
-    return builder.from_public(name, data.element, data.shape)
-
-
-def _gather(builder: Builder, op: str, data: Tensor, indices: Tensor, shape: Shape) -> Tensor:
-    init = builder.empty(data.element, shape)
-    operands = f"{builder.use(data)}[{builder.use(indices)}] into {init.name}"
-    text = f"scatter.{op.replace('{}', operands)} : {data.type}[{indices.type}] into"
-    return builder.tensor(text, data.element, shape, shared=False)
 
 
 def _reduction(node: Node) -> str:
@@ -89,7 +71,8 @@ def scatter_nd(node: Node) -> Tensor:
     updates = layout.expect_shape(
         builder, node[2], indices.shape[:-1] + data.shape[depth:], "'updates'"
     )
-    result = scatter(builder, f"nd {_reduction(node)} {{}}", data, indices, updates)
+    options = ScatterOptions("nd", 0, _reduction(node))
+    (result,) = named.scatter(builder, options, data, indices, updates)
     constant = _valid_constant(indices, data.shape[0]) if depth == 1 else None
     return _with_tracked_elements(node, result, constant)
 
@@ -100,8 +83,8 @@ def scatter_elements(node: Node) -> Tensor:
     axis = node.axis(data.rank)
     _expect_within(data, indices, axis)
     updates = layout.expect_shape(builder, node[2], indices.shape, "'updates'")
-    op = f"elements {_reduction(node)} {{}} axis {axis}"
-    result = scatter(builder, op, data, indices, updates)
+    options = ScatterOptions("elements", axis, _reduction(node))
+    (result,) = named.scatter(builder, options, data, indices, updates)
     return _with_tracked_elements(node, result, _valid_constant(indices, data.shape[0]))
 
 
@@ -121,8 +104,8 @@ def tensor_scatter(node: Node) -> Tensor:
     )
     starts = node.optional(2) or kernels.fill(builder, 0, I64, cache.shape[:1])
     starts = layout.expect_shape(builder, starts, cache.shape[:1], "'write_indices'")
-    mode = " circular" if node.choice("mode", "linear", "circular") == "circular" else ""
-    return scatter(builder, f"window {{}} axis {axis}{mode}", cache, starts, updates)
+    circular = node.choice("mode", "linear", "circular") == "circular"
+    return named.window(builder, cache, starts, updates, axis, circular)
 
 
 @converts("OneHot")
@@ -139,9 +122,8 @@ def one_hot(node: Node) -> Tensor:
     (classes,) = checked_shape(builder, layout.elements(builder, depth).flatten().tolist())
     column = (*indices.shape[:axis], 1, *indices.shape[axis:])
     data = kernels.broadcast_to(builder, off, layout.with_size(column, axis, classes))
-    wrap = " {wrap_negative = false}" if node.version < 11 else ""
-    op = f"elements none {{}} axis {axis} bounds drop{wrap}"
-    return scatter(builder, op, data, layout.reshape(builder, indices, column), on)
+    options = ScatterOptions("elements", axis, bounds="drop", wrap_negative=node.version >= 11)
+    return named.scatter(builder, options, data, layout.reshape(builder, indices, column), on)[0]
 
 
 @converts("MaxUnpool")
@@ -166,9 +148,9 @@ def max_unpool(node: Node) -> Tensor:
     )
     shape = checked_shape(builder, node.sizes(2) or natural)
     zeros = kernels.fill(builder, 0, values.element, (math.prod(natural),))
-    flat = scatter(
+    (flat,) = named.scatter(
         builder,
-        "rows none {} axis 0 {wrap_negative = false}",
+        ScatterOptions("rows", wrap_negative=False),
         zeros,
         layout.flatten(builder, indices),
         layout.flatten(builder, values),
@@ -196,7 +178,7 @@ def gather(node: Node) -> Tensor:
         if constant.size == 1 and isinstance(size, int):
             row = layout.narrow(builder, data, axis, int(constant.flat[0]) % size, 1)
             return layout.reshape(builder, row, shape)
-    return _gather(builder, f"gather_rows {{}} axis {axis}", data, indices, shape)
+    return named.gather(builder, GatherOptions("rows", axis), data, indices)
 
 
 @converts("GatherElements")
@@ -204,7 +186,7 @@ def gather_elements(node: Node) -> Tensor:
     data, indices = node.ranked(0, 1), node[1]
     axis = node.axis(data.rank)
     _expect_within(data, indices, axis)
-    return _gather(node.builder, f"gather_elements {{}} axis {axis}", data, indices, indices.shape)
+    return named.gather(node.builder, GatherOptions("elements", axis), data, indices)
 
 
 @converts("GatherND")
@@ -213,13 +195,11 @@ def gather_nd(node: Node) -> Tensor:
     if batch < 0:
         raise ModelError(f"batch_dims is negative: {batch}")
     data, indices = node.ranked(0, batch), node.ranked(1, batch + 1)
-    depth = _tuple_length(indices, data.rank - batch)
+    _tuple_length(indices, data.rank - batch)
     indices = layout.expect_shape(
         builder, indices, data.shape[:batch] + indices.shape[batch:], "'indices'"
     )
-    shape = indices.shape[:-1] + data.shape[batch + depth :]
-    op = f"gather_nd {{}} batch_dims {batch}" if batch else "gather_nd {}"
-    return _gather(builder, op, data, indices, shape)
+    return named.gather(builder, GatherOptions("nd", batch), data, indices)
 
 
 @converts("Compress")
@@ -229,5 +209,4 @@ def compress(node: Node) -> Tensor:
         data = layout.flatten(builder, data)
     axis = node.axis(data.rank, default=0)
     chosen = true_positions(builder, layout.flatten(builder, node[1]))
-    shape = layout.with_size(data.shape, axis, chosen.shape[0])
-    return _gather(builder, f"gather_rows {{}} axis {axis}", data, chosen, shape)
+    return named.gather(builder, GatherOptions("rows", axis), data, chosen)

@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..emit import kernels, layout, sizes
-from ..emit.builder import UNKNOWN, Block, Builder, with_own_sizes
-from ..emit.scalars import Scalar, scalar
-from ..emit.sizes import Size
-from ..emit.types import BOOL, I64, INDEX, Tensor, known_tensor
+from ..._ir import kernels, layout, sizes
+from ..._ir.builder import UNKNOWN, Block, Builder, with_own_sizes
+from ..._ir.scalars import Scalar, scalar
+from ..._ir.sizes import Size
+from ..._ir.types import BOOL, I64, INDEX, Tensor, known_tensor
 from ..errors import ModelError, NotStaticError, UnsupportedError
 from ..graphs import all_nodes
 from ..node import Node, Value, normalize_axes

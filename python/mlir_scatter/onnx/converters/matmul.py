@@ -6,10 +6,10 @@ import functools
 import re
 from collections import Counter
 
-from ..emit import kernels, layout, sizes
-from ..emit.builder import Builder
-from ..emit.scalars import Scalar
-from ..emit.types import Tensor, accumulator
+from ..._ir import kernels, layout, sizes
+from ..._ir.builder import Builder
+from ..._ir.scalars import Scalar
+from ..._ir.types import Tensor, accumulator
 from ..errors import ModelError
 from ..node import Node
 from .table import converts

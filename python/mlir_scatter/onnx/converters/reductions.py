@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..emit import kernels, layout, sizes
-from ..emit.builder import Builder
-from ..emit.scalars import Scalar
-from ..emit.types import F64, I64, Element, Tensor, accumulator, known_tensor
+from ..._ir import kernels, layout, sizes
+from ..._ir.builder import Builder
+from ..._ir.scalars import Scalar
+from ..._ir.types import F64, I64, Element, Tensor, accumulator, known_tensor
 from ..errors import ModelError, UnsupportedError
 from ..node import Node, element_from_onnx, normalize_axes
 from .table import converts

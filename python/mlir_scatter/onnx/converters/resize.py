@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..emit import kernels, layout, sizes
-from ..emit.scalars import Scalar, read, scalar
-from ..emit.sizes import Size
-from ..emit.types import F32, INDEX, Tensor, accumulator
+from ..._ir import kernels, layout, sizes
+from ..._ir.scalars import Scalar, read, scalar
+from ..._ir.sizes import Size
+from ..._ir.types import F32, INDEX, Tensor, accumulator
 from ..errors import ModelError, UnsupportedError
 from ..node import Node, normalize_axes
 from .shapes import checked_shape

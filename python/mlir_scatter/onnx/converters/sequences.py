@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..emit import layout
-from ..emit.types import I64, Tensor, known_tensor
+from ..._ir import layout
+from ..._ir.types import I64, Tensor, known_tensor
 from ..errors import ModelError, ModelTypeError, NotStaticError, UnsupportedError
 from ..limits import MAX_NODES
 from ..node import Node, TensorList

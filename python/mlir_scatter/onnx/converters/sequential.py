@@ -6,11 +6,11 @@ import math
 import operator
 from collections.abc import Callable
 
-from ..emit import kernels, layout, sizes
-from ..emit.builder import Builder
-from ..emit.loops import State, for_loop, update_in_loop
-from ..emit.scalars import Scalar, read, scalar, write
-from ..emit.types import BOOL, I64, INDEX, Tensor, accumulator
+from ..._ir import kernels, layout, sizes
+from ..._ir.builder import Builder
+from ..._ir.loops import State, for_loop, update_in_loop
+from ..._ir.scalars import Scalar, read, scalar, write
+from ..._ir.types import BOOL, I64, INDEX, Tensor, accumulator
 from ..errors import ModelError
 from ..node import Node, normalize_axes
 from .table import converts

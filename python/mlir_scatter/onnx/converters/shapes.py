@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..emit import kernels, layout, sizes
-from ..emit.builder import Builder
-from ..emit.sizes import Shape, Size
-from ..emit.types import I64, Tensor, known_tensor
+from ..._ir import kernels, layout, sizes
+from ..._ir.builder import Builder
+from ..._ir.sizes import Shape, Size
+from ..._ir.types import I64, Tensor, known_tensor
 from ..errors import ModelError, NotStaticError
 from ..node import Node, normalize_axes
 from .table import converts

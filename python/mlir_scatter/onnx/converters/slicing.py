@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
-from ..emit import kernels, layout, sizes
-from ..emit.builder import Builder
-from ..emit.scalars import Scalar, read, scalar
-from ..emit.sizes import Size
-from ..emit.types import Tensor, known_tensor
+from ..._ir import kernels, layout, sizes
+from ..._ir.builder import Builder
+from ..._ir.scalars import Scalar, read, scalar
+from ..._ir.sizes import Size
+from ..._ir.types import Tensor, known_tensor
 from ..errors import ModelError
 from ..node import Node, normalize_axes
 from .shapes import checked_shape

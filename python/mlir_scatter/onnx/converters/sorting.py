@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..emit import kernels, layout, sizes
-from ..emit.builder import Builder
-from ..emit.loops import State, for_loop, update_in_loop, while_loop
-from ..emit.scalars import Scalar, read, scalar, write
-from ..emit.sizes import Size
-from ..emit.types import BOOL, I64, INDEX, Tensor
+from ..._ir import kernels, layout, sizes
+from ..._ir.builder import Builder
+from ..._ir.loops import State, for_loop, update_in_loop, while_loop
+from ..._ir.scalars import Scalar, read, scalar, write
+from ..._ir.sizes import Size
+from ..._ir.types import BOOL, I64, INDEX, Tensor
 from ..node import Node
 from .sequential import along_lines, true_positions
 from .table import converts

@@ -6,10 +6,10 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 
-from ..emit import kernels, layout, sizes
-from ..emit.scalars import Scalar, read, scalar
-from ..emit.sizes import Shape, Size
-from ..emit.types import I64, Tensor, accumulator
+from ..._ir import kernels, layout, sizes
+from ..._ir.scalars import Scalar, read, scalar
+from ..._ir.sizes import Shape, Size
+from ..._ir.types import I64, Tensor, accumulator
 from ..errors import ModelError
 from ..node import Node
 from .slicing import pad_constant

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from ..emit.types import Array
+from ..._ir.types import Array
 from ..errors import ModelError
 from ..graphs import all_nodes
 from ..model import ModelInputs

@@ -11,9 +11,9 @@ from typing import Any
 import onnx
 from onnx import helper
 
-from ..emit import layout
-from ..emit.sizes import Expression, Shape, Size
-from ..emit.types import F32, Tensor
+from ..._ir import layout
+from ..._ir.sizes import Expression, Shape, Size
+from ..._ir.types import F32, Tensor
 from ..errors import ModelError
 from ..graphs import (
     DEFAULT_DOMAINS,

@@ -9,10 +9,10 @@ from dataclasses import replace
 import onnx
 from onnx import helper, numpy_helper, shape_inference
 
-from ..emit import layout
-from ..emit.builder import Builder, dimension
-from ..emit.sizes import Size
-from ..emit.types import F32, I64, TRACKED_ELEMENTS, Element, Tensor, known_tensor
+from ..._ir import layout
+from ..._ir.builder import Builder, dimension
+from ..._ir.sizes import Size
+from ..._ir.types import F32, I64, TRACKED_ELEMENTS, Element, Tensor, known_tensor
 from ..errors import ModelError, UnsupportedError
 from ..graphs import DEFAULT_DOMAINS, all_nodes, names_read, subgraphs
 from ..importer import GraphImporter, InputType, declared_type, is_supported

@@ -12,9 +12,9 @@ import numpy as np
 import onnx
 from onnx import TensorProto
 
-from ..emit import layout, sizes
-from ..emit.sizes import Size
-from ..emit.types import BOOL, Array, Element
+from ..._ir import layout, sizes
+from ..._ir.sizes import Size
+from ..._ir.types import BOOL, Array, Element
 from .structure import COMPUTED_AT_RUN_TIME, MAX_TABLE, KeepError, Structure, tabulate
 from .writer import NodeWriter, Ref
 

@@ -17,12 +17,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import onnx
 
-import mlir_scatter
-
-from ..emit import sizes
-from ..emit.builder import Builder, dimension
-from ..emit.sizes import Atom, Expression, Shape, Size
-from ..emit.types import Array, Element, Tensor, known_tensor
+from ... import _compile
+from ..._ir import sizes
+from ..._ir.builder import Builder, dimension
+from ..._ir.sizes import Atom, Expression, Shape, Size
+from ..._ir.types import Array, Element, Tensor, known_tensor
 from ..importer import GraphImporter, is_supported
 from .inference import OUTER, ShapeInference
 
@@ -165,7 +164,7 @@ class _Probe:
 
 def _run(text: str) -> Array:
     try:
-        return np.asarray(mlir_scatter.compile(text, target="loops")())
+        return np.asarray(_compile.compile(text, target="loops")())
     except (ValueError, IndexError, ZeroDivisionError, MemoryError) as error:
         raise KeepError(f"computing its indices fails: {error}") from None
 
@@ -183,7 +182,7 @@ def analyze(
     is_small = isinstance(indices.count, int) and indices.count <= MAX_TABLE
     if indices.known is None and not probe.builder.meanings and is_small:
         # The indices depend on nothing, so any op may take part: the compiler works them out.
-        constant = known_tensor(_run(probe.builder.finish([("indices", indices)])))
+        constant = known_tensor(_run(probe.builder.finish(indices)))
         probe = _Probe(inference, producers, data.shape)
         probe.importer.scope[scatter.input[1]] = constant
     node = onnx.NodeProto(op_type=scatter.op_type, name=scatter.name, output=["#result"])
@@ -192,7 +191,7 @@ def analyze(
     for name, shape in (("#data", data.shape), ("#updates", updates)):
         probe.importer.scope[name] = probe.builder.leaf(name, data.element, shape)
     probe.importer.convert_node(node)
-    remarks = mlir_scatter.run_passes(probe.builder.finish([]), "scatter-describe-indices").remarks
+    remarks = _compile.run_passes(probe.builder.finish(), "scatter-describe-indices").remarks
     answer = json.loads(remarks[-1].message)
     if answer is None:
         raise KeepError("the shapes of its operands do not fit")

@@ -13,8 +13,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from ..emit import layout, sizes
-from ..emit.sizes import Atom, Expression, Shape, Size
+from ..._ir import layout, sizes
+from ..._ir.sizes import Atom, Expression, Shape, Size
 from .structure import KeepError
 
 _END = 2**63 - 1

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._arrays import STORAGE_TYPES
-from ..errors import ModelError, UnsupportedError
+from .._arrays import ELEMENT_TYPES, ArrayType
+from .errors import ModelError, UnsupportedError
 from .sizes import Shape, Size
 
 Array = NDArray[Any]
@@ -44,7 +44,12 @@ class Element:
     @property
     def public(self) -> str:
         """The type as signatures and scatter ops spell it, with its signedness."""
-        return f"u{self.mlir}" if self.kind == "u" else self.mlir
+        return f"u{self.mlir.removeprefix('u')}" if self.kind == "u" else self.mlir
+
+    @property
+    def with_sign(self) -> Element:
+        """The type of values that are only passed on, and so need no cast to a signless one."""
+        return replace(self, mlir=self.public)
 
     @property
     def is_float(self) -> bool:
@@ -66,28 +71,16 @@ I64 = Element("i64", "i", np.dtype(np.int64))
 F32 = Element("f32", "f", np.dtype(np.float32))
 F64 = Element("f64", "f", np.dtype(np.float64))
 INDEX = Element("index", "i", np.dtype(np.int64))
-ELEMENTS = (
-    BOOL,
-    *(Element(f"i{8 * n}", kind, np.dtype(f"{kind}{n}")) for kind in "iu" for n in (1, 2, 4, 8)),
-    Element("f16", "f", np.dtype(np.float16)),
-    Element("bf16", "f", np.dtype(ml_dtypes.bfloat16)),
-    F32,
-    F64,
-    Element("complex<f32>", "c", np.dtype(np.complex64)),
-    Element("complex<f64>", "c", np.dtype(np.complex128)),
-    *(
-        Element(mlir.removeprefix("u"), mlir[0], np.dtype(name))
-        for name, mlir in STORAGE_TYPES.items()
-    ),
-)
-_BY_DTYPE = {element.dtype: element for element in ELEMENTS}
 
 
+@functools.cache
 def element_of(dtype: np.dtype[Any]) -> Element:
-    if dtype not in _BY_DTYPE:
+    if dtype.name not in ELEMENT_TYPES or not dtype.isnative:
         name = "string" if dtype.kind in "OSU" else dtype.name
         raise UnsupportedError(f"tensors of {name} are not supported")
-    return _BY_DTYPE[dtype]
+    mlir = ELEMENT_TYPES[dtype.name]
+    kind = "b" if mlir == "i1" else mlir.removeprefix("b")[0]
+    return Element(mlir.removeprefix("u"), kind, dtype)
 
 
 def accumulator(element: Element) -> Element:
@@ -133,9 +126,24 @@ class Tensor:
         return None if self.known is None or self.known.size > TRACKED_ELEMENTS else self.known
 
 
+@dataclass(frozen=True, eq=False)
+class Buffer(Tensor):
+    """A memref, which the named ops take in place of a tensor."""
+
+    strides: tuple[int | None, ...] = ()
+
+    @property
+    def type(self) -> str:
+        shape = tuple(size if isinstance(size, int) else None for size in self.shape)
+        return ArrayType(self.element.dtype, shape, self.strides).memref
+
+    public_type = type
+
+
 def known_tensor(values: Any, element: Element | None = None) -> Tensor:
     """A tensor of the given numbers or, with ``element``, size expressions."""
     array = np.asarray(values)
+    check_rank(array.ndim)
     element = element or element_of(array.dtype)
     if array.dtype != object:
         array = array.astype(element.dtype, copy=False)
@@ -145,9 +153,13 @@ def known_tensor(values: Any, element: Element | None = None) -> Tensor:
     return Tensor(element, array.shape, known=array)
 
 
+def check_rank(rank: int) -> None:
+    """NumPy cannot go through the elements of an array of a higher rank."""
+    if rank > _MAX_RANK:
+        raise UnsupportedError(f"a tensor has rank {rank}, above the limit of {_MAX_RANK}")
+
+
 def tensor_type(shape: Shape, element: str) -> str:
-    if len(shape) > _MAX_RANK:
-        raise UnsupportedError(f"a tensor has rank {len(shape)}, above the limit of {_MAX_RANK}")
     if math.prod(size for size in shape if isinstance(size, int) and size) > _MAX_ELEMENTS:
         raise ModelError(f"a tensor of shape {shape_text(shape)} is too large for any memory")
     dims = "".join(f"{size}x" if isinstance(size, int) else "?x" for size in shape)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ..errors import UnsupportedError
 from .builder import Builder
+from .errors import UnsupportedError
 from .sizes import Expression, Size
 from .types import BOOL, F32, I32, I64, INDEX, Element, Tensor
 
@@ -53,6 +53,9 @@ class Scalar:
         return self if other == 0 else self._arith(other, "subf", "subi")
 
     def __mul__(self, other: Operand) -> Scalar:
+        if self.element.kind == "c":
+            text = f"complex.mul {self.name}, {self.like(other).name} : {self.element.mlir}"
+            return Scalar(self.builder, self.builder.pure(text), self.element)
         return self if other == 1 else self._arith(other, "mulf", "muli")
 
     def __truediv__(self, other: Operand) -> Scalar:

@@ -12,9 +12,9 @@ from typing import cast
 
 import numpy as np
 
-from ..errors import ModelError
 from . import sizes
 from .builder import Builder
+from .errors import ModelError
 from .sizes import Shape, Size
 from .types import I64, TRACKED_ELEMENTS, Array, Tensor, known_tensor, shape_text
 

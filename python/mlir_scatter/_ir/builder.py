@@ -6,11 +6,12 @@ import functools
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..errors import ModelError
+from .._arrays import ArrayType
 from . import sizes
+from .errors import ModelError
 from .sizes import Atom, Expression, Shape, Size
 from .types import (
     BOOL,
@@ -18,9 +19,11 @@ from .types import (
     INDEX,
     TRACKED_ELEMENTS,
     Array,
+    Buffer,
     Element,
     Tensor,
     dense_literal,
+    element_of,
     is_splat,
     scalar_literal,
     shape_text,
@@ -55,12 +58,14 @@ class Builder:
     """Names values, shares pure ops, and turns sizes and constants into SSA values on demand.
 
     With ``weights_as_arguments``, large constants become trailing arguments of the function
-    and collect in ``weights``, so that no compiler has to read them.
+    and collect in ``weights``, so that no compiler has to read them. ``label`` is the attribute,
+    if any, that holds the name of each argument and result.
     """
 
     prefix = "%"
 
-    def __init__(self, *, weights_as_arguments: bool = False) -> None:
+    def __init__(self, *, weights_as_arguments: bool = False, label: str = "") -> None:
+        self._label = label
         self.weights: list[Array] = []
         #: The name that ops get as their location, and the one that their results start with.
         self.location = ""
@@ -137,32 +142,51 @@ class Builder:
 
     # The function
 
+    def _declared(self, name: str, type_text: str) -> str:
+        return (
+            f"{type_text} {{{self._label} = {string_literal(name)}}}" if self._label else type_text
+        )
+
     def argument(self, name: str, type_text: str) -> str:
         value = self.fresh(name)
-        self._arguments.append(f"{value}: {type_text} {{onnx.name = {string_literal(name)}}}")
+        self._arguments.append(f"{value}: {self._declared(name, type_text)}")
         return value
 
-    def buffer_argument(self, name: str, type_text: str) -> tuple[str, str]:
-        """An argument that may be written: the buffer, and the tensor that it holds at first."""
-        buffer_type = type_text.replace("tensor", "memref")
-        buffer = self.argument(name, buffer_type)
-        text = f"bufferization.to_tensor {buffer} restrict writable : {buffer_type} to {type_text}"
-        return buffer, self.pure(text, name)
+    def tensor_argument(self, name: str, array: ArrayType) -> Tensor:
+        """Its elements keep their signedness."""
+        blank = Tensor(element_of(array.dtype).with_sign, _blank_shape(array))
+        return with_own_sizes(blank, self.argument(name, blank.type))
 
-    def store(self, tensor: Tensor, buffer: str) -> None:
-        """Leave a tensor in a buffer argument of the same type."""
-        types = f"({tensor.public_type}, {tensor.public_type.replace('tensor', 'memref')}) -> ()"
-        operands = f"{self.use_public(tensor)} in writable {buffer}"
+    def memref_argument(self, name: str, array: ArrayType, *, is_apart: bool = False) -> Buffer:
+        """With ``is_apart``, the caller sees to it that no other argument overlaps this one."""
+        blank = Buffer(element_of(array.dtype), _blank_shape(array), strides=array.strides)
+        value = self.argument(name, blank.type + " {llvm.noalias}" * is_apart)
+        return replace(blank, shape=with_own_sizes(blank, value).shape, name=value)
+
+    def size_argument(self, name: str) -> Expression:
+        return sizes.make_atom("value", (), (self.argument(name, "index"), "index"), low=0)
+
+    def writable_tensor(self, buffer: Buffer) -> str:
+        """The tensor that an argument holds at first, and that may be written over."""
+        types = f"{buffer.type} to {Tensor(buffer.element, buffer.shape).public_type}"
+        return self.pure(f"bufferization.to_tensor {buffer.name} restrict writable : {types}")
+
+    def store(self, tensor: Tensor, buffer: Buffer) -> None:
+        """Leave a tensor in a buffer of its shape."""
+        operands = f"{self.use_public(tensor)} in writable {buffer.name}"
+        types = f"({tensor.public_type}, {buffer.type}) -> ()"
         self.statement(f"bufferization.materialize_in_destination {operands} : {types}")
 
-    def finish(self, outputs: Sequence[tuple[str, Tensor]]) -> str:
-        values = ", ".join(self.use_public(tensor) for _, tensor in outputs)
-        types = ", ".join(tensor.public_type for _, tensor in outputs)
-        self.statement(f"return {values} : {types}" if outputs else "return")
-        results = ", ".join(
-            f"{tensor.public_type} {{onnx.name = {string_literal(name)}}}"
-            for name, tensor in outputs
-        )
+    def copy(self, source: Buffer, target: Buffer) -> None:
+        types = f"{source.type} to {target.type}"
+        self.statement(f"memref.copy {source.name}, {target.name} : {types}")
+
+    def finish(self, *outputs: Tensor | Expression, names: Sequence[str] = ()) -> str:
+        """The text of a function that returns these tensors and sizes."""
+        values = [self.use_public(x) if isinstance(x, Tensor) else self.index(x) for x in outputs]
+        types = [x.public_type if isinstance(x, Tensor) else "index" for x in outputs]
+        self.statement(f"return {', '.join(values)} : {', '.join(types)}" if outputs else "return")
+        results = ", ".join(map(self._declared, names or [""] * len(types), types))
         arguments = ",".join(f"\n    {text}" for text in self._arguments + self._weight_arguments)
         body = Block(lines=self._constants.lines + self._blocks[0].lines)
         return f"func.func @main({arguments})\n    -> ({results}) {body.text}\n"
@@ -201,13 +225,13 @@ class Builder:
     def use_public(self, tensor: Tensor) -> str:
         """The SSA value of a tensor, in the type that shows its signedness."""
         name = self.use(tensor)
-        if tensor.element.kind != "u":
+        if tensor.type == tensor.public_type:
             return name
         return self.pure(f"tensor.bitcast {name} : {tensor.type} to {tensor.public_type}")
 
     def from_public(self, name: str, element: Element, shape: Shape) -> Tensor:
         tensor = Tensor(element, shape, name)
-        if element.kind != "u":
+        if element.mlir == element.public:
             return tensor
         return self.tensor(f"tensor.bitcast {name} : {tensor.public_type} to", element, shape)
 
@@ -234,6 +258,11 @@ class Builder:
         name = self.fresh("empty")
         self.statement(self.located(f"{name} = {text}"))
         return Tensor(element, shape, name)
+
+    def allocate(self, element: Element, shape: Shape) -> Buffer:
+        dynamic = ", ".join(self.index(size) for size in shape if not isinstance(size, int))
+        (name,) = self.results(f"memref.alloc({dynamic}) : {Buffer(element, shape).type}", 1)
+        return Buffer(element, shape, name)
 
     def fill(self, value: str, element: Element, shape: Shape) -> Tensor:
         empty = self.empty(element, shape)
@@ -338,7 +367,8 @@ class Builder:
         name, type_text, *element = atom.source
         position = ", ".join(map(self.index, atom.operands))
         if atom.op == "dim":
-            return self.pure(f"tensor.dim {name}, {position} : {type_text}", "dim")
+            dialect = type_text.partition("<")[0]
+            return self.pure(f"{dialect}.dim {name}, {position} : {type_text}", "dim")
         if atom.op == "element":
             value = self.pure(f"tensor.extract {name}[{position}] : {type_text}")
             cast = "index_castui" if atom.low == 0 else "index_cast"
@@ -389,6 +419,10 @@ def dimension(name: str, type_text: str, axis: int) -> Expression:
 
 #: Stands for a size in a tensor that so far is only a type.
 UNKNOWN = sizes.make_atom("unknown")
+
+
+def _blank_shape(array: ArrayType) -> Shape:
+    return tuple(UNKNOWN if size is None else size for size in array.shape)
 
 
 def with_own_sizes(type_: Tensor, name: str) -> Tensor:

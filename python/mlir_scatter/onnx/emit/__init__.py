@@ -1,1 +1,0 @@
-"""Building blocks that write MLIR text. Nothing here knows about ONNX nodes."""
