@@ -13,7 +13,8 @@ endif()
 find_package(GTest QUIET)
 if(GTest_FOUND)
   add_executable(runtime-test
-    Runtime/CallTest.cpp Runtime/CostModelTest.cpp Runtime/ThreadPoolTest.cpp)
+    Runtime/CallTest.cpp Runtime/CostModelTest.cpp Runtime/FootprintTest.cpp
+    Runtime/HostTest.cpp Runtime/ThreadPoolTest.cpp)
   target_link_libraries(runtime-test PRIVATE ScatterRuntime GTest::gtest_main)
   add_test(NAME runtime COMMAND runtime-test --gtest_brief=1)
 endif()

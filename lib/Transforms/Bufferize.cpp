@@ -1,6 +1,7 @@
 //===- Bufferize.cpp - From tensors to buffers ----------------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
+#include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -9,6 +10,7 @@
 #include "mlir/Transforms/Passes.h"
 #include "scatter/Builders/Emit.h"
 #include "scatter/Transforms/Passes.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace mlir::scatter {
 #define GEN_PASS_DEF_COPIESTOMAPSPASS
@@ -19,12 +21,54 @@ namespace mlir::scatter {
 using namespace mlir;
 using namespace mlir::scatter;
 
+/// `tensor`, and the tensors whose buffer it may share without a write between.
+static SetVector<Value> getOrigins(Value tensor,
+                                   const bufferization::AnalysisState &state) {
+  SetVector<Value> origins;
+  origins.insert(tensor);
+  for (size_t next = 0; next < origins.size(); ++next)
+    if (!origins[next].getDefiningOp<DestinationStyleOpInterface>())
+      for (auto alias : state.getAliasingOpOperands(origins[next]))
+        origins.insert(alias.opOperand->get());
+  return origins;
+}
+
+/// One-shot bufferization lets a caller write to a result in place, although
+/// that may be a constant or share its buffer with another result.
+static void separateResults(func::ReturnOp op) {
+  bufferization::BufferizationOptions options;
+  bufferization::AnalysisState state(options);
+  DenseSet<Value> returned;
+  auto isShared = [&](Value origin) {
+    auto source = origin.getDefiningOp<bufferization::BufferizableOpInterface>();
+    return returned.contains(origin) ||
+           (source && !source.isWritable(origin, state));
+  };
+  OpBuilder builder(op);
+  for (OpOperand &result : op->getOpOperands()) {
+    auto type = dyn_cast<RankedTensorType>(result.get().getType());
+    if (!type)
+      continue;
+    SetVector<Value> origins = getOrigins(result.get(), state);
+    if (llvm::any_of(origins, isShared))
+      result.set(bufferization::AllocTensorOp::create(
+          builder, op.getLoc(), type, ValueRange(), result.get()));
+    else
+      returned.insert_range(origins);
+  }
+}
+
 namespace {
 struct ProtectArgumentsPass
     : scatter::impl::ProtectArgumentsPassBase<ProtectArgumentsPass> {
   void runOnOperation() final {
     StringRef name = bufferization::BufferizationDialect::kWritableAttrName;
+    llvm::StringSet<> callees;
+    getOperation()->walk(
+        [&](func::CallOp call) { callees.insert(call.getCallee()); });
     getOperation()->walk([&](func::FuncOp function) {
+      if (callees.contains(function.getName()))
+        function.walk(separateResults);
       if (!function.isPublic() || function.isExternal())
         return;
       for (auto [number, type] : llvm::enumerate(function.getArgumentTypes()))

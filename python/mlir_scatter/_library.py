@@ -1,7 +1,7 @@
 """Loads the extension module, or says what it needs."""
 
 try:
-    from . import _native as native
+    import mlir_scatter._native as native
 except ImportError as error:
     if "libMLIR" in str(error) or "libLLVM" in str(error):
         raise ImportError(

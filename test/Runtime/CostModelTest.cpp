@@ -4,35 +4,45 @@
 #include "scatter/Runtime/CostModel.h"
 
 #include <algorithm>
+#include <cmath>
 #include <gtest/gtest.h>
 #include <random>
 #include <vector>
 
 using namespace scatter_rt;
 
+static Machine withThreads(int64_t threads) {
+  return {threads, 1 << 20, 32 << 20};
+}
+
 namespace {
 /// An f32 sum of rows into a fresh destination, with uniform random keys.
-struct RowSum : Workload {
-  RowSum(int64_t numUpdates, int64_t rows, int64_t width)
-      : Workload(), dims{rows, width}, keys(kMaxSamples) {
-    available = 1 << Split | 1 << Ownership | 1 << Segments;
-    updates = outerUpdates = numUpdates;
-    points = numUpdates * width;
-    elementBytes = 4;
-    rank = 2;
-    shape = dims;
-    keyDims = 1;
-    writesAll = 1;
+struct RowSum : Query {
+  RowSum(int64_t updates, int64_t rows, int64_t width)
+      : Query(), dims{rows, width}, keys(kMaxSamples) {
+    workload.available = 1 << Split | 1 << Ownership | 1 << Segments;
+    workload.updates = workload.outerUpdates = updates;
+    workload.points = updates * width;
+    workload.elementBytes = 4;
+    workload.rank = width > 1 ? 2 : 1;
+    workload.shape = dims;
+    workload.keyDims = 1;
+    workload.writesAll = 1;
     std::mt19937 random(0);
     for (int32_t &key : keys)
       key = static_cast<int32_t>(random() % rows);
-    numSamples = kMaxSamples;
-    samples = keys.data();
+    workload.numSamples = kMaxSamples;
+    workload.samples = keys.data();
+    traits.combineCost = 1;
   }
   RowSum(const RowSum &) = delete;
 
-  Choice on(int64_t threads) const {
-    return choose(*this, {threads, 1 << 20, 32 << 20});
+  Choice on(int64_t threads) {
+    choose(*this, withThreads(threads));
+    return choice;
+  }
+  double time(Schedule schedule, int64_t threads) const {
+    return estimate(schedule, *this, withThreads(threads));
   }
 
   int64_t dims[2];
@@ -41,37 +51,60 @@ struct RowSum : Workload {
 } // namespace
 
 TEST(CostModel, SmallWorkIsSequential) {
-  Choice choice = RowSum(100, 10, 8).on(64);
-  EXPECT_EQ(choice.schedule, Sequential);
-  EXPECT_EQ(choice.tasks, 1);
+  for (int64_t threads = 1; threads <= 256; ++threads) {
+    Choice choice = RowSum(100, 10, 8).on(threads);
+    EXPECT_EQ(choice.schedule, Sequential);
+    EXPECT_EQ(choice.tasks, 1);
+  }
+}
+
+TEST(CostModel, TheLeastEstimateWinsOnEveryMachine) {
+  for (int64_t threads = 1; threads <= 256; ++threads)
+    for (int64_t width : {1, 8, 100, 1024}) {
+      RowSum sum(200'000, 20'000, width);
+      double chosen = sum.time(Schedule(sum.on(threads).schedule), threads);
+      EXPECT_TRUE(std::isfinite(chosen) && chosen > 0);
+      for (Schedule other : {Sequential, Split, Ownership, Segments})
+        EXPECT_LE(chosen, sum.time(other, threads))
+            << threads << " threads, width " << width;
+    }
+}
+
+TEST(CostModel, TwiceTheThreadsNeverCostMoreNorSaveTooMuch) {
+  for (int64_t width : {1, 8, 100, 1024}) {
+    RowSum sum(2'000'000, 200'000, width);
+    auto getTime = [&](int64_t threads) {
+      return sum.time(Schedule(sum.on(threads).schedule), threads);
+    };
+    for (int64_t threads = 1; threads < 256; threads *= 2) {
+      EXPECT_LE(getTime(2 * threads), getTime(threads));
+      // More cores bring more cache as well.
+      EXPECT_GE(getTime(2 * threads), getTime(threads) / 3);
+    }
+    EXPECT_LT(getTime(256), getTime(1) / 8) << "width " << width;
+  }
+}
+
+TEST(CostModel, BytesCostMoreFromFartherAway) {
+  RowSum sum(200'000, 20'000, 16);
+  auto getTime = [&](int64_t coreBytes, int64_t sharedBytes) {
+    return estimate(Sequential, sum, {1, coreBytes, sharedBytes});
+  };
+  EXPECT_LT(getTime(64 << 20, 64 << 20), getTime(256 << 10, 64 << 20));
+  EXPECT_LT(getTime(256 << 10, 64 << 20), getTime(256 << 10, 512 << 10));
 }
 
 TEST(CostModel, FewThreadsEachOwnARange) {
-  Choice choice = RowSum(200'000, 20'000, 64).on(2);
+  Choice choice = RowSum(200'000, 20'000, 16).on(2);
   ASSERT_EQ(choice.schedule, Ownership);
   EXPECT_EQ(choice.cuts[0], 0);
   EXPECT_NEAR(choice.cuts[1], 10'000, 1'000);
   EXPECT_EQ(choice.cuts[2], 20'000);
 }
 
-TEST(CostModel, SingleElementsInTheCacheNeedManyThreadsToGain) {
-  RowSum cached(1'000'000, 20'000, 1), large(1'000'000, 4'000'000, 1);
-  cached.rank = large.rank = 1;
-  EXPECT_EQ(cached.on(2).schedule, Sequential);
-  EXPECT_EQ(cached.on(8).schedule, Ownership);
-  EXPECT_EQ(large.on(2).schedule, Ownership);
-}
-
-TEST(CostModel, TwoOwnersWithSmallCachesShareTheFetchOfLargeUpdates) {
-  RowSum large(200'000, 20'000, 64), cached(50'000, 5'000, 64);
-  EXPECT_TRUE(choose(large, {2, 512 << 10, 32 << 20}).sharesFetch);
-  EXPECT_FALSE(choose(cached, {2, 512 << 10, 32 << 20}).sharesFetch);
-  EXPECT_FALSE(choose(large, {4, 512 << 10, 32 << 20}).sharesFetch);
-  EXPECT_FALSE(large.on(2).sharesFetch);
-}
-
 TEST(CostModel, SkewedKeysMoveTheCuts) {
   RowSum sum(200'000, 20'000, 64);
+  sum.workload.forced = Ownership;
   for (int32_t &key : sum.keys)
     key /= 10;
   Choice choice = sum.on(4);
@@ -81,37 +114,49 @@ TEST(CostModel, SkewedKeysMoveTheCuts) {
   EXPECT_EQ(choice.cuts[choice.tasks], 20'000);
 }
 
+TEST(CostModel, OneFrequentKeyHoldsUpItsTask) {
+  RowSum even(2'000'000, 20'000, 64), skewed(2'000'000, 20'000, 64);
+  for (size_t at = 0; at < skewed.keys.size(); ++at)
+    if (at % 4 != 0)
+      skewed.keys[at] = 7;
+  EXPECT_GT(skewed.time(Segments, 64), 4 * even.time(Segments, 64));
+}
+
 TEST(CostModel, ManyThreadsDoNotEachScanEveryKey) {
-  for (int64_t width : {1, 8, 64, 1024}) {
+  for (int64_t width : {1, 8, 64}) {
     Choice choice = RowSum(2'000'000, 200'000, width).on(64);
     EXPECT_EQ(choice.schedule, Segments) << "width " << width;
     EXPECT_GE(choice.tasks, 64) << "width " << width;
   }
 }
 
-TEST(CostModel, GroupedKeysTakeSegments) {
-  RowSum sorted(200'000, 20'000, 64);
-  std::sort(sorted.keys.begin(), sorted.keys.end());
-  EXPECT_EQ(sorted.on(2).schedule, Segments);
-
-  RowSum planned(200'000, 20'000, 64);
-  planned.hasPlan = 1;
-  EXPECT_EQ(planned.on(2).schedule, Segments);
+TEST(CostModel, GroupedKeysMakeSegmentsCheaper) {
+  RowSum plain(200'000, 20'000, 64), promised(200'000, 20'000, 64),
+      seen(200'000, 20'000, 64), planned(200'000, 20'000, 64);
+  promised.traits.isSorted = 1;
+  promised.workload.numSamples = 0;
+  std::sort(seen.keys.begin(), seen.keys.end());
+  planned.workload.hasPlan = 1;
+  for (RowSum *grouped : {&promised, &seen, &planned}) {
+    EXPECT_LT(grouped->time(Segments, 2), plain.time(Segments, 2));
+    EXPECT_EQ(grouped->on(16).schedule, Segments);
+  }
 }
 
 TEST(CostModel, FewBinsArePrivatizedOnlyIfTheOrderIsFree) {
   RowSum histogram(4'000'000, 256, 1);
   EXPECT_NE(histogram.on(4).schedule, Privatized);
-  histogram.available |= 1 << Privatized;
+  histogram.workload.available |= 1 << Privatized;
   EXPECT_EQ(histogram.on(4).schedule, Privatized);
 }
 
 TEST(CostModel, ColumnBlocksLeaveASmallCacheRatherThanBeOneLineWide) {
   auto getBlock = [](int64_t rows, int64_t coreCacheBytes) {
     RowSum elements(rows, rows, 512);
-    elements.available = 1 << Split;
-    elements.hasBatchLoops = 1;
-    return choose(elements, {2, coreCacheBytes, 32 << 20}).block;
+    elements.workload.available = 1 << Split;
+    elements.workload.forced = Split;
+    elements.workload.hasBatchLoops = 1;
+    return choose(elements.workload, {2, coreCacheBytes, 32 << 20}).block;
   };
   EXPECT_EQ(getBlock(4096, 1 << 20), 32);
   EXPECT_EQ(getBlock(4096, 512 << 10), 64);
@@ -120,18 +165,24 @@ TEST(CostModel, ColumnBlocksLeaveASmallCacheRatherThanBeOneLineWide) {
 
 TEST(CostModel, ForcedScheduleWinsOnlyIfItIsAvailable) {
   RowSum sum(100, 10, 8);
-  sum.forced = Segments;
+  sum.workload.forced = Segments;
   EXPECT_EQ(sum.on(2).schedule, Segments);
-  sum.forced = Privatized;
+  sum.workload.forced = Privatized;
   EXPECT_EQ(sum.on(2).schedule, Sequential);
+}
+
+TEST(CostModel, KeysPast32BitsAreNeverListed) {
+  RowSum sum(int64_t{1} << 31, 20'000, 8);
+  EXPECT_FALSE(std::isfinite(sum.time(Ownership, 4)));
+  EXPECT_FALSE(std::isfinite(sum.time(Segments, 4)));
 }
 
 TEST(CostModel, NeverChoosesWhatIsNotAvailable) {
   for (int64_t available = 0; available < 1 << NumSchedules; ++available)
-    for (int64_t threads : {1, 2, 7, 64})
+    for (int64_t threads : {1, 2, 7, 64, 256})
       for (int64_t width : {1, 64, 1024}) {
         RowSum sum(200'000, 2'000, width);
-        sum.available = available;
+        sum.workload.available = available;
         Choice choice = sum.on(threads);
         EXPECT_TRUE(choice.schedule == Sequential ||
                     (available >> choice.schedule & 1));

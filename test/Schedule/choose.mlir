@@ -1,96 +1,48 @@
-// RUN: scatter-opt %s --scatter-lower-to-vector="vector-bits=256 remarks" 2>%t.remarks \
-// RUN:   | FileCheck %s --implicit-check-not=fastmath --implicit-check-not=vector.fma
-// RUN: FileCheck %s --check-prefix=REMARK < %t.remarks
+// RUN: scatter-opt %s --scatter-lower-to-kernels --scatter-choose-schedules="threads=4 remarks" \
+// RUN:   --verify-diagnostics | FileCheck %s
 
 !rows = memref<?x?xf32>
 !list = memref<?xi64>
 
-// REMARK:      remark: schedule: sequential, as the work is too small
 // CHECK-LABEL: func.func @small_work_has_no_threads(
-// CHECK-NOT:     {{scf.parallel|scatter_rt_choose_schedule}}
-// CHECK:         return
+// CHECK-NOT:     scatter.choose
+// CHECK:         scatter.kernel %arg0 sequential
 func.func @small_work_has_no_threads(%data: memref<4x8xf32> {llvm.noalias}, %i: memref<5xi64>,
                                      %u: memref<5x8xf32>) {
-  scatter.rows add %u into %data[%i] axis 0 : memref<5x8xf32> into memref<4x8xf32>[memref<5xi64>]
+  // expected-remark-re @+1 {{sequential with 4 threads, as the work is too small {{.+}} estimated ms: sequential 0.{{.+}}, split 0.}}
+  scatter.rows add %u into %data[%i] axis 0 bounds assume
+      : memref<5x8xf32> into memref<4x8xf32>[memref<5xi64>]
   return
 }
 
-// Private copies would reorder a float sum.
-// REMARK:      remark: schedule: chosen at run time, by size, from sequential, split, ownership, segments{{$}}
-// CHECK-LABEL: func.func @dynamic_sizes_ask_the_cost_model(
-// CHECK:         call @scatter_rt_choose_schedule
-// CHECK:         scf.parallel
-func.func @dynamic_sizes_ask_the_cost_model(%data: !rows {llvm.noalias}, %i: !list, %u: !rows) {
-  scatter.rows add %u into %data[%i] axis 0 bounds assume : !rows into !rows[!list]
+// CHECK-LABEL: func.func @static_sizes_settle_it(
+// CHECK-NOT:     scatter.choose
+// CHECK:         scatter.kernel %arg0 privatized (tasks = %c4{{.*}})
+func.func @static_sizes_settle_it(%bins: memref<64xi64> {llvm.noalias}, %i: memref<9000000xi64>,
+                                  %u: memref<9000000xi64>) {
+  // expected-remark @+1 {{privatized with 4 threads, as the order is free}}
+  scatter.rows add %u into %bins[%i] axis 0 bounds assume
+      : memref<9000000xi64> into memref<64xi64>[memref<9000000xi64>]
   return
 }
 
-// REMARK:      remark: schedule: sequential, as the schedule attribute forces it
-// CHECK-LABEL: func.func @sequential(
-// CHECK-NOT:     scf.parallel
-// CHECK:         arith.addf {{.+}} : vector<8xf32>
-// CHECK-NOT:     scf.parallel
-// CHECK:         return
-func.func @sequential(%data: !rows {llvm.noalias}, %i: !list, %u: !rows) {
-  scatter.rows add %u into %data[%i] axis 0 bounds assume schedule sequential
-      : !rows into !rows[!list]
-  return
-}
-
-// REMARK:      remark: schedule: split, as the schedule attribute forces it
-// CHECK-LABEL: func.func @split_lists_no_keys(
-// CHECK-NOT:     memref.alloc({{.*}}xi32>
-// CHECK:         scf.parallel
-// CHECK:           arith.addf {{.+}} : vector<8xf32>
-func.func @split_lists_no_keys(%data: !rows {llvm.noalias}, %i: !list, %u: !rows) {
-  scatter.rows add %u into %data[%i] axis 0 bounds assume schedule split : !rows into !rows[!list]
-  return
-}
-
-// REMARK:      remark: schedule: ownership, as the schedule attribute forces it
-// CHECK-LABEL: func.func @ownership_prefetches_and_does_not_sort(
-// CHECK-NOT:     call @{{.*}}sort
-// CHECK:         scf.parallel
-// CHECK:           memref.prefetch
-// CHECK-NOT:     call @{{.*}}sort
-// CHECK:         return
-func.func @ownership_prefetches_and_does_not_sort(%data: !rows {llvm.noalias}, %i: !list,
-                                                  %u: !rows) {
-  scatter.rows add %u into %data[%i] axis 0 bounds assume schedule ownership
-      : !rows into !rows[!list]
-  return
-}
-
-// REMARK:      remark: schedule: segments, as the schedule attribute forces it
-// CHECK-LABEL: func.func @segments_sort_and_sum_in_registers(
-// CHECK:         call @{{.*}}sort
-// CHECK:         scf.parallel
-// CHECK:           scf.for {{.+}} iter_args({{.+}}) -> (vector<8xf32>
-func.func @segments_sort_and_sum_in_registers(%data: !rows {llvm.noalias}, %i: !list, %u: !rows) {
-  scatter.rows add %u into %data[%i] axis 0 bounds assume schedule segments
-      : !rows into !rows[!list]
-  return
-}
-
-// REMARK:      remark: schedule: privatized, as the schedule attribute forces it
-// CHECK-LABEL: func.func @integer_sum_may_use_private_copies(
-// CHECK:         memref.alloc({{.+}} : memref<?xi64>
-// CHECK:         scf.parallel
-func.func @integer_sum_may_use_private_copies(%data: !list {llvm.noalias}, %i: !list, %u: !list) {
-  scatter.rows add %u into %data[%i] axis 0 bounds assume schedule privatized
-      : !list into !list[!list]
-  return
-}
-
-// REMARK: remark: schedule: (privatized is not legal here) chosen at run time
-func.func @float_sum_may_not(%data: !rows {llvm.noalias}, %i: !list, %u: !rows) {
+// CHECK-LABEL: func.func @dynamic_sizes_ask_on_each_call(
+// CHECK:         scatter.choose [#scatter<schedule split>, #scatter<schedule ownership>, #scatter<schedule segments>] to
+// CHECK:           scatter.kernel %arg0 segments (tasks = %tasks
+// CHECK:           scatter.kernel %arg0 ownership (tasks = %tasks
+// CHECK:           scatter.kernel %arg0 split (tasks = %tasks
+func.func @dynamic_sizes_ask_on_each_call(%data: !rows {llvm.noalias}, %i: !list, %u: !rows) {
+  // expected-warning @+2 {{the schedule 'privatized' is ignored, as}}
+  // expected-remark @+1 {{chosen at run time, by size, from sequential, split, ownership, segments}}
   scatter.rows add %u into %data[%i] axis 0 bounds assume schedule privatized
       : !rows into !rows[!list]
   return
 }
 
-// REMARK: remark: schedule: privatized, as the schedule attribute forces it
-func.func @unless_it_may_be_reordered(%data: !rows {llvm.noalias}, %i: !list, %u: !rows) {
+// CHECK-LABEL: func.func @reassoc_frees_the_order(
+// CHECK:         scatter.choose [#scatter<schedule privatized>] to {{.+}} forced
+func.func @reassoc_frees_the_order(%data: !rows {llvm.noalias}, %i: !list, %u: !rows) {
+  // expected-remark @+1 {{privatized, as the schedule attribute forces it}}
   scatter.rows add %u into %data[%i] axis 0 bounds assume schedule privatized {reassoc}
       : !rows into !rows[!list]
   return

@@ -91,6 +91,9 @@ def ProtectArgumentsPass : Pass<"scatter-protect-arguments"> {
   let description = [{
     Marks the tensor arguments of public functions `bufferization.writable =
     false`. An argument that is already marked `true` may be updated in place.
+
+    A function that is called returns a copy of each result that may be a constant
+    or share a buffer with another, since its caller may write to it.
   }];
   let dependentDialects = ["bufferization::BufferizationDialect"];
 }

@@ -114,7 +114,8 @@ def gather(builder: Builder, options: GatherOptions, data: Tensor, indices: Tens
         axis = options.axis % data.rank
         shape = data.shape[:axis] + shape + data.shape[axis + 1 :]
     elif options.kind == "nd" and shape:
-        assert isinstance(depth := shape[-1], int)
+        depth = shape[-1]
+        assert isinstance(depth, int)
         shape = shape[:-1] + data.shape[options.axis + depth :]
     init = builder.empty(data.element, shape)
     operands = f"{builder.use(data)}[{builder.use_public(indices)}] into {init.name}"

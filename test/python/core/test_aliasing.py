@@ -124,6 +124,43 @@ def test_the_scratch_of_an_update_in_place_follows_the_updates(form, options):
     assert_same_bits(data, expected)
 
 
+RESULTS = {
+    "one tensor twice": "%a = arith.addf %x, %x : !t\n return %a, %a",
+    "a tensor and its slice": """%a = arith.addf %x, %x : !t
+        %n = tensor.dim %x, %c0 : !t
+        %b = tensor.extract_slice %a[0] [%n] [1] : !t to !t
+        return %a, %b""",
+    "a selection": """%a = arith.addf %x, %x : !t
+        %n = tensor.dim %x, %c0 : !t
+        %any = arith.cmpi sgt, %n, %c0 : index
+        %b = arith.select %any, %a, %x : !t
+        return %b, %a""",
+    "a constant": """%twos = arith.constant dense<2.0> : tensor<4xf32>
+        %a = tensor.cast %twos : tensor<4xf32> to !t
+        %b = arith.addf %x, %x : !t
+        return %a, %b""",
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("results", RESULTS)
+def test_a_write_to_one_result_of_a_call_changes_nothing_else(results, target):
+    text = f"""!t = tensor<?xf32>
+    func.func private @pair(%x: !t) -> (!t, !t) {{
+      %c0 = arith.constant 0 : index
+      {RESULTS[results]} : !t, !t
+    }}
+    func.func @main(%x: !t, %at: tensor<?xi64>) -> (!t, !t) {{
+      %a, %b = call @pair(%x) : (!t) -> (!t, !t)
+      %c = scatter.rows add %x into %a[%at] axis 0 : !t into !t[tensor<?xi64>]
+      return %c, %b : !t, !t
+    }}"""
+    function = ms.compile(text, target)
+    for _ in range(2):
+        written, other = function(np.ones(4, np.float32), np.array([0, 0, 1, 3]))
+        assert (written.tolist(), other.tolist()) == ([4, 3, 2, 3], [2] * 4)
+
+
 def test_a_long_chain_of_writes_uses_one_buffer():
     table, row, count = "tensor<256x8xf32>", "tensor<1x8xf32>", 200
     writes = "".join(

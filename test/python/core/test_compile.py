@@ -165,7 +165,7 @@ BAD_TEXT = {
         ValueError,
         "sreg.tid.x' op cannot be compiled for this target",
     ),
-    "deep": ("module attributes {a.b = " + "[" * 5_000_000, ValueError, "compiler crashed"),
+    "deep": ("module attributes {a.b = " + "[" * 5_000_000, ValueError, "deeper than the limit"),
     "vast constant": (
         """func.func @main() -> tensor<1000000x1000000xf32> {
           %c = arith.constant dense<1.0> : tensor<1000000x1000000xf32>

@@ -64,6 +64,35 @@ def test_a_c_program_runs_a_model(cpu, tmp_path):
     assert shape_error == "2 expected 'in_x' of shape [?, 8], but got [3001, 5]"
 
 
+HOSTED = """
+func.func @main(%data: tensor<?x16xf32>, %at: tensor<?xi64>, %rows: tensor<?x16xf32>)
+    -> tensor<?x16xf32> {
+  %0 = scatter.rows add %rows into %data[%at] axis 0 schedule segments
+      : tensor<?x16xf32> into tensor<?x16xf32>[tensor<?xi64>]
+  return %0 : tensor<?x16xf32>
+}
+"""
+
+
+@pytest.mark.parametrize("offset", [0, 1], ids=["aligned", "unaligned"])
+def test_a_host_gives_the_threads_the_scratch_and_the_result(offset, tmp_path):
+    model, _ = ms.aot.emit(HOSTED, tmp_path / "sum.o")
+    source, library = PROGRAM.with_name("host.c"), tmp_path / "host.so"
+    flags = [*STRICT, "-std=c99", "-shared", "-fPIC", f"-I{tmp_path}", "-o", library]
+    run("cc", *flags, source, model, ms.paths.runtime_library(), "-lm", "-lpthread")
+
+    rng = np.random.default_rng(0)
+    data, rows = (rng.random((n, 16), np.float32) for n in (500, 40_000))
+    at, counts = rng.integers(500, size=len(rows)), np.zeros(3, np.int64)
+    room = np.zeros(data.size + 17, np.float32)
+    out = room[-room.ctypes.data % 64 // 4 + offset :][: data.size].reshape(data.shape)
+    arrays = data, np.array(data.shape), at, rows, np.array(rows.shape), out, counts
+    assert ctypes.CDLL(library).sum_as_guest(*(array.ctypes for array in arrays)) == 0
+    assert_same_bits(out, ms.scatter_rows(data, at, rows, reduction="add", target="reference"))
+    tasks, allocated, released = counts
+    assert tasks >= 3 and allocated == released > 0
+
+
 AWKWARD = """
 func.func @exp(%a: memref<?xf64> {onnx.name = "*/ int\\0A#x"}, %b: f64 {onnx.name = "int x"})
     -> (index {onnx.name = "\\22"}) {

@@ -106,7 +106,7 @@ def test_gathers_that_bypass_the_cache():
         assert_same_bits(ms.gather_rows(data, indices), data[indices], width)
 
 
-def test_two_owners_of_updates_larger_than_the_cache():
+def test_updates_larger_than_the_cache():
     rng = np.random.default_rng(0)
     data, rows = np.zeros((900, 100), np.float32), rng.random((90_001, 100), np.float32)
     arguments = data, rng.integers(900, size=len(rows)), rows
