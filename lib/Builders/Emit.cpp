@@ -137,10 +137,10 @@ Val Emitter::constant(Type type, int64_t value) {
   auto real = static_cast<double>(value);
   if (auto pair = dyn_cast<ComplexType>(type)) {
     Type part = pair.getElementType();
-    return {*this, complex::ConstantOp::create(
-                       *this, type,
-                       getArrayAttr({getFloatAttr(part, real),
-                                     getFloatAttr(part, 0)}))};
+    return {*this,
+            complex::ConstantOp::create(*this, type,
+                                        getArrayAttr({getFloatAttr(part, real),
+                                                      getFloatAttr(part, 0)}))};
   }
   unsigned width = element.isIndex() ? IndexType::kInternalStorageBitWidth
                                      : element.getIntOrFloatBitWidth();

@@ -15,7 +15,8 @@ Access::Access(Emitter &emitter, IndexedOpInterface op)
                                       getMixedShape(e, op.getValues())};
   auto getSize = [&](DimRef ref) { return shapes[ref.operand][ref.dim]; };
   auto require = [&](StringRef name, DimConstraint constraint) {
-    requireSize(e, name, constraint.rhs.dim, getSize(constraint.lhs), getSize(constraint.rhs), constraint.atMost);
+    requireSize(e, name, constraint.rhs.dim, getSize(constraint.lhs),
+                getSize(constraint.rhs), constraint.atMost);
   };
   for (DimConstraint constraint : addressing.getIndicesConstraints())
     require("'data'", constraint);
@@ -82,7 +83,9 @@ Value Access::flattenEntries(Value tensor, int64_t firstDim) {
     sizes.insert(sizes.begin() + firstDim, e.getIndexAttr(1));
     SmallVector<int64_t> loops = llvm::to_vector(llvm::seq(rank + 1));
     loops.erase(loops.begin() + firstDim);
-    return buildElementwise(e, sizes, type.getElementType(), MapInput(tensor, loops), [](ValueRange x) { return x[0]; });
+    return buildElementwise(e, sizes, type.getElementType(),
+                            MapInput(tensor, loops),
+                            [](ValueRange x) { return x[0]; });
   }
   SmallVector<ReassociationIndices> groups;
   for (int64_t dim : llvm::seq(rank)) {
@@ -123,8 +126,10 @@ Value Access::scatter(Reduction reduction, Value values, Value data) {
 }
 
 Value Access::overwrite(Value data, int64_t number) {
-  return scatter(Reduction::None,
-                 buildFill(e, valuesShape, e.constant(getElementTypeOrSelf(data), number)), data);
+  return scatter(
+      Reduction::None,
+      buildFill(e, valuesShape, e.constant(getElementTypeOrSelf(data), number)),
+      data);
 }
 
 Value Access::fillSlots(Type type, int64_t number) {
@@ -144,13 +149,14 @@ Value Access::scatterEntries(Reduction reduction, Value entries, Value slots) {
 }
 
 Value Access::getPositions() {
-  return buildElementwise(e, entriesShape, e.getI64Type(), {}, [&](ValueRange) -> Value {
-    Val position = e.index(0);
-    for (int64_t dim : positionDims)
-      position = position * e.size(entriesShape[dim]) +
-                 e(linalg::IndexOp::create(e, dim));
-    return position.to(e.getI64Type());
-  });
+  return buildElementwise(e, entriesShape, e.getI64Type(), {},
+                          [&](ValueRange) -> Value {
+                            Val position = e.index(0);
+                            for (int64_t dim : positionDims)
+                              position = position * e.size(entriesShape[dim]) +
+                                         e(linalg::IndexOp::create(e, dim));
+                            return position.to(e.getI64Type());
+                          });
 }
 
 Value Access::getNumPositions() {

@@ -74,7 +74,8 @@ static void requireSameShape(Emitter &e, Value argument, Value result,
                              const Twine &what) {
   if (!isa<RankedTensorType>(result.getType()))
     return;
-  MixedShape expected = getMixedShape(e, result), actual = getMixedShape(e, argument);
+  MixedShape expected = getMixedShape(e, result),
+             actual = getMixedShape(e, argument);
   for (auto [dim, size] : llvm::enumerate(expected))
     requireSize(e, what, static_cast<int64_t>(dim), size, actual[dim]);
 }
@@ -117,8 +118,9 @@ static LogicalResult buildVjp(func::FuncOp vjp, ArrayRef<unsigned> wrt,
   e.setLoc(vjp.getLoc());
   auto gradients = llvm::map_to_vector(sources, [&](Value source) {
     Value gradient = sweep.getCotangent(source);
-    return gradient ? gradient
-                    : castTo(e, e.getLoc(), e.zerosLike(source), source.getType());
+    return gradient
+               ? gradient
+               : castTo(e, e.getLoc(), e.zerosLike(source), source.getType());
   });
   terminator->setOperands(gradients);
   vjp.removeResAttrsAttr();

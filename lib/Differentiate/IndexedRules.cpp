@@ -96,8 +96,10 @@ Value ScatterRule::getUpdates() {
   const MixedShape &shape = access.getValuesShape();
   Addressing addressing = *op.getAddressing();
   if (addressing.scalarValues)
-    return buildElementwise(e, shape, type, MapInput(updates), [](ValueRange x) { return x[0]; });
-  if (!addressing.partialValues || haveSameSizes(shape, getMixedShape(e, updates)))
+    return buildElementwise(e, shape, type, MapInput(updates),
+                            [](ValueRange x) { return x[0]; });
+  if (!addressing.partialValues ||
+      haveSameSizes(shape, getMixedShape(e, updates)))
     return updates;
   return tensor::ExtractSliceOp::create(
       e, updates, MixedShape(shape.size(), e.getIndexAttr(0)), shape,
@@ -111,7 +113,8 @@ Value ScatterRule::toUpdatesShape(Value values) {
   Addressing addressing = *op.getAddressing();
   if (addressing.scalarValues)
     return sumAll(e, values);
-  if (!addressing.partialValues || haveSameSizes(shape, getMixedShape(e, updates)))
+  if (!addressing.partialValues ||
+      haveSameSizes(shape, getMixedShape(e, updates)))
     return values;
   auto sliceType =
       RankedTensorType::get(decomposeMixedValues(shape).first, type);
@@ -127,14 +130,16 @@ Value ScatterRule::getFactors() {
   if (op.getBounds() != Bounds::Drop)
     return getUpdates();
   Value kept = access.gatherSlots(access.fillSlots(i64, 1));
-  return buildElementwise(e, {getUpdates(), access.overValues(kept)}, [&](ValueRange x) {
-    return e(x[1]).eq(1).select(x[0], 1);
-  });
+  return buildElementwise(
+      e, {getUpdates(), access.overValues(kept)},
+      [&](ValueRange x) { return e(x[1]).eq(1).select(x[0], 1); });
 }
 
 /// The cotangent for each update whose position is its entry of `winners`.
 Value ScatterRule::keepWinners(const MapInput &winners) {
-  return buildElementwise(e, {access.gather(g), winners, access.overValues(access.getPositions())}, [&](ValueRange x) { return e(x[1]).eq(x[2]).select(x[0], 0); });
+  return buildElementwise(
+      e, {access.gather(g), winners, access.overValues(access.getPositions())},
+      [&](ValueRange x) { return e(x[1]).eq(x[2]).select(x[0], 0); });
 }
 
 Gradients ScatterRule::forOverwrite() {
@@ -149,9 +154,10 @@ Gradients ScatterRule::forMean() {
   Value counts =
       access.scatterEntries(Reduction::Add, access.fillEntries(i64, 1),
                             access.fillSlots(i64, op.getIncludeSelf() ? 1 : 0));
-  Value shares = buildElementwise(e, {g, access.overData(counts)}, [&](ValueRange x) {
-    return divideByCount(e, x[0], x[1]);
-  });
+  Value shares =
+      buildElementwise(e, {g, access.overData(counts)}, [&](ValueRange x) {
+        return divideByCount(e, x[0], x[1]);
+      });
   return {shares, access.gather(shares)};
 }
 
@@ -169,16 +175,19 @@ Gradients ScatterRule::forProduct() {
   };
   auto zeroPart = [&](ValueRange x) { return e(x[0]).eq(0).select(x[0], 0); };
   auto zeroCount = [&](ValueRange x) { return countIf(e(x[0]).eq(0), i64); };
-  auto combine = [&](Reduction reduction, Type partType,
-                     ElementFn part) {
+  auto combine = [&](Reduction reduction, Type partType, ElementFn part) {
     auto apply = [&](Value tensor) {
-      return buildElementwise(e, getMixedShape(e, tensor), partType, MapInput(tensor), part);
+      return buildElementwise(e, getMixedShape(e, tensor), partType,
+                              MapInput(tensor), part);
     };
     return access.gather(access.scatter(reduction, apply(factors), apply(old)));
   };
-  Value values = buildElementwise(e, {factors, access.gather(g), combine(Reduction::Mul, type, nonzeroPart),
+  Value values = buildElementwise(
+      e,
+      {factors, access.gather(g), combine(Reduction::Mul, type, nonzeroPart),
        combine(Reduction::Add, type, zeroPart),
-       combine(Reduction::Add, i64, zeroCount)}, [&](ValueRange x) {
+       combine(Reduction::Add, i64, zeroCount)},
+      [&](ValueRange x) {
         Val others = e(x[2]) / nonzeroPart(x);
         Val otherZero = e(x[3]) - zeroPart(x);
         Val numZeros = e(x[4]) - zeroCount(x);
@@ -188,8 +197,8 @@ Gradients ScatterRule::forProduct() {
 
   if (!op.getIncludeSelf())
     return {g, values};
-  Value conjugates =
-      buildElementwise(e, MapInput(factors), [&](ValueRange x) { return e(x[0]).conj(); });
+  Value conjugates = buildElementwise(
+      e, MapInput(factors), [&](ValueRange x) { return e(x[0]).conj(); });
   return {access.scatter(Reduction::Mul, conjugates, g), values};
 }
 
@@ -198,7 +207,8 @@ Gradients ScatterRule::forQuotient() {
   Value scaled = buildElementwise(e, {g, op->getResult(0)}, [&](ValueRange x) {
     return -(e(x[0]) * x[1]);
   });
-  Value values = buildElementwise(e, {access.gather(scaled), divisors}, [&](ValueRange x) { return e(x[0]) / x[1]; });
+  Value values = buildElementwise(e, {access.gather(scaled), divisors},
+                                  [&](ValueRange x) { return e(x[0]) / x[1]; });
   return {access.scatter(Reduction::Div, divisors, g), values};
 }
 
@@ -206,18 +216,23 @@ Gradients ScatterRule::forTies() {
   Value result = op->getResult(0), updates = getUpdates();
   Value gathered = access.gather(result);
   auto countWins = [&](Value candidates, Value extrema) {
-    return buildElementwise(e, getMixedShape(e, candidates), i64, {candidates, extrema}, [&](ValueRange x) { return countIf(isExtremum(e, x[0], x[1]), i64); });
+    return buildElementwise(
+        e, getMixedShape(e, candidates), i64, {candidates, extrema},
+        [&](ValueRange x) { return countIf(isExtremum(e, x[0], x[1]), i64); });
   };
   auto keepWins = [&](Value shares, Value candidates, Value extrema) {
-    return buildElementwise(e, {shares, candidates, extrema}, [&](ValueRange x) {
-      return isExtremum(e, x[1], x[2]).select(x[0], 0);
-    });
+    return buildElementwise(e, {shares, candidates, extrema},
+                            [&](ValueRange x) {
+                              return isExtremum(e, x[1], x[2]).select(x[0], 0);
+                            });
   };
-  Value oldWins = op.getIncludeSelf() ? countWins(op.getData(), result)
-                                      : buildFill(e, getMixedShape(e, g), e.constant(i64, 0));
+  Value oldWins = op.getIncludeSelf()
+                      ? countWins(op.getData(), result)
+                      : buildFill(e, getMixedShape(e, g), e.constant(i64, 0));
   Value ties =
       access.scatter(Reduction::Add, countWins(updates, gathered), oldWins);
-  Value shares = buildElementwise(e, {g, ties}, [&](ValueRange x) { return divideByCount(e, x[0], x[1]); });
+  Value shares = buildElementwise(
+      e, {g, ties}, [&](ValueRange x) { return divideByCount(e, x[0], x[1]); });
   return {op.getIncludeSelf() ? keepWins(shares, op.getData(), result) : g,
           keepWins(access.gather(shares), updates, access.gather(result))};
 }
@@ -237,7 +252,8 @@ Gradients ScatterRule::build() {
   case Reduction::Add:
     return {g, access.gather(g)};
   case Reduction::Sub:
-    return {g, buildElementwise(e, MapInput(access.gather(g)), [&](ValueRange x) { return -e(x[0]); })};
+    return {g, buildElementwise(e, MapInput(access.gather(g)),
+                                [&](ValueRange x) { return -e(x[0]); })};
   case Reduction::Mul:
     return forProduct();
   case Reduction::Div:
@@ -262,25 +278,26 @@ void ScatterRule::apply(ReverseSweep &sweep) {
 }
 
 /// The position along the axis of each element of the window's updates.
-static Value buildWindowPositions(Emitter &e, WindowOp op,
-                                  int64_t axis) {
+static Value buildWindowPositions(Emitter &e, WindowOp op, int64_t axis) {
   Type i64 = e.getI64Type();
   MixedShape shape = getMixedShape(e, op.getUpdates());
   requireSize(e, "'starts'", 0, shape[0], getMixedShape(e, op.getStarts())[0]);
   Val size = e.dim(op.getData(), axis).to(i64).max(1);
 
-  return buildElementwise(e, shape, i64, MapInput(op.getStarts()), [&](ValueRange x) {
-    Type type = x[0].getType();
-    bool isUnsigned = type.isUnsignedInteger();
-    Val start = e(castSignedness(e, e.getLoc(), x[0], getSignless(type)))
-                    .to(i64, isUnsigned);
-    Val step = e(linalg::IndexOp::create(e, axis)).to(i64);
-    if (!op.getCircular())
-      return start + step;
-    // Reduced first, so that the sum neither overflows nor is negative.
-    start = isUnsigned ? e(arith::RemUIOp::create(e, start, size)) : start % size;
-    return (start + size + step) % size;
-  });
+  return buildElementwise(
+      e, shape, i64, MapInput(op.getStarts()), [&](ValueRange x) {
+        Type type = x[0].getType();
+        bool isUnsigned = type.isUnsignedInteger();
+        Val start = e(castSignedness(e, e.getLoc(), x[0], getSignless(type)))
+                        .to(i64, isUnsigned);
+        Val step = e(linalg::IndexOp::create(e, axis)).to(i64);
+        if (!op.getCircular())
+          return start + step;
+        // Reduced first, so that the sum neither overflows nor is negative.
+        start = isUnsigned ? e(arith::RemUIOp::create(e, start, size))
+                           : start % size;
+        return (start + size + step) % size;
+      });
 }
 
 static void differentiateWindow(WindowOp op, Value g, ReverseSweep &sweep) {

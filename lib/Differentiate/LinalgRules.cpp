@@ -45,9 +45,10 @@ static LogicalResult checkSupported(linalg::LinalgOp op, ReverseSweep &sweep) {
 
 /// Replays the body of `op` on `elements`, one for each operand, and returns
 /// the cotangent of the element of `operand`, given those of the results.
-static FailureOr<Value>
-differentiateBody(Emitter &e, linalg::LinalgOp op, OpOperand &operand,
-                  ValueRange elements, ValueRange cotangents) {
+static FailureOr<Value> differentiateBody(Emitter &e, linalg::LinalgOp op,
+                                          OpOperand &operand,
+                                          ValueRange elements,
+                                          ValueRange cotangents) {
   IRMapping mapping;
   mapping.map(op.getBlock()->getArguments(), elements);
   SmallVector<Operation *> replay;

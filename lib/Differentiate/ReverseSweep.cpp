@@ -33,8 +33,8 @@ LogicalResult scatter::refuseToDifferentiate(Operation *op,
                          << "': " << reason;
 }
 
-ReverseSweep::ReverseSweep(Emitter &emitter,
-                           ArrayRef<Operation *> forward, ValueRange sources)
+ReverseSweep::ReverseSweep(Emitter &emitter, ArrayRef<Operation *> forward,
+                           ValueRange sources)
     : e(emitter), forward(forward), active(llvm::from_range, sources) {
   for (Operation *op : forward)
     if (!op->hasAttr("scatter.detach") && usesActiveValue(op))
@@ -65,7 +65,8 @@ void ReverseSweep::accumulate(Value value, function_ref<Value()> build) {
     return;
   }
   if (total)
-    term = buildElementwise(e, {total, term}, [&](ValueRange x) { return e(x[0]) + x[1]; });
+    term = buildElementwise(e, {total, term},
+                            [&](ValueRange x) { return e(x[0]) + x[1]; });
   cotangents[value] = castTo(e, e.getLoc(), term, value.getType());
 }
 

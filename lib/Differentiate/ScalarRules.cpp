@@ -49,9 +49,8 @@ static Value buildCotangent(Emitter &e, OpOperand &operand, Value g) {
           [&](auto) { return side == 0 ? g : -e(g); })
       .Case<arith::NegFOp, complex::NegOp>([&](auto) { return -e(g); })
       .Case([&](complex::ConjOp) { return e(g).conj(); })
-      .Case<arith::MulFOp, complex::MulOp>([&](auto) {
-        return e(g) * e(op->getOperand(1 - side)).conj();
-      })
+      .Case<arith::MulFOp, complex::MulOp>(
+          [&](auto) { return e(g) * e(op->getOperand(1 - side)).conj(); })
       .Case<arith::DivFOp, complex::DivOp>([&](auto divide) {
         Val scaled = e(g) / e(divide.getRhs()).conj();
         if (side == 0)

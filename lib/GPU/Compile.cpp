@@ -92,7 +92,7 @@ static LogicalResult lowerAheadOfTime(ModuleOp module, GpuVendor vendor,
 
 static FailureOr<GpuBinary>
 compileWith(ModuleOp module, GpuVendor vendor, StringRef arch, StringRef entry,
-        function_ref<FailureOr<std::string>(gpu::GPUModuleOp)> serialize) {
+            function_ref<FailureOr<std::string>(gpu::GPUModuleOp)> serialize) {
   FailureOr<func::FuncOp> function = findEntry(module, entry);
   if (failed(function))
     return failure();
@@ -136,13 +136,14 @@ FailureOr<GpuBinary> scatter::compileForGpu(ModuleOp module,
                    ? "an AMD architecture such as gfx942"
                    : "an architecture from sm_80 on, such as sm_90")
            << ", but got '" << arch << "'";
-  return compileWith(module, vendor, arch, entry, [&](gpu::GPUModuleOp kernels) {
-    return serializeKernels(kernels, format, arch);
-  });
+  return compileWith(module, vendor, arch, entry,
+                     [&](gpu::GPUModuleOp kernels) {
+                       return serializeKernels(kernels, format, arch);
+                     });
 }
 
 FailureOr<GpuBinary> scatter::compileForSimulator(ModuleOp module,
                                                   StringRef entry) {
   return compileWith(module, GpuVendor::Nvidia, "simulator", entry,
-                 serializeForSimulator);
+                     serializeForSimulator);
 }

@@ -131,7 +131,8 @@ Expected<std::unique_ptr<CudaStream>> CudaStream::open(int ordinal,
                                                        uintptr_t stream) {
   // A child would also find the locks of its parent's other threads held.
   static std::atomic<pid_t> user = 0;
-  if (pid_t first = 0; !user.compare_exchange_strong(first, getpid()) && first != getpid())
+  if (pid_t first = 0;
+      !user.compare_exchange_strong(first, getpid()) && first != getpid())
     return createStringError("CUDA cannot be used in a child that was forked "
                              "after its parent used it; spawn the child");
   // Contexts are never destroyed: results may be freed while Python exits.

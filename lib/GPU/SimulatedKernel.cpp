@@ -124,7 +124,8 @@ static Expected<StringRef> getObject(Module &module, TargetMachine &machine) {
   if (!object)
     return object.takeError();
   std::scoped_lock lock(mutex);
-  return objects.try_emplace(key, std::move(*object)).first->second->getBuffer();
+  return objects.try_emplace(key, std::move(*object))
+      .first->second->getBuffer();
 }
 
 static Expected<Compiled> compileKernel(StringRef bitcode, StringRef name) {

@@ -95,7 +95,8 @@ LogicalResult scatter::verifyReductionType(Operation *op, Reduction reduction,
   using R = Reduction;
   if (reduction != R::None && isNarrowType(elementType))
     return op->emitOpError()
-           << DiagnosticKind::Type << "reduction '" << stringifyReduction(reduction)
+           << DiagnosticKind::Type << "reduction '"
+           << stringifyReduction(reduction)
            << "' is not defined for element type " << elementType
            << ", which can only be overwritten and gathered";
   bool undefined =
@@ -106,7 +107,8 @@ LogicalResult scatter::verifyReductionType(Operation *op, Reduction reduction,
                                    reduction);
   if (undefined)
     return op->emitOpError()
-           << DiagnosticKind::Type << "reduction '" << stringifyReduction(reduction)
+           << DiagnosticKind::Type << "reduction '"
+           << stringifyReduction(reduction)
            << "' is not defined for element type " << elementType;
   return success();
 }

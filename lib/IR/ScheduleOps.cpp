@@ -78,15 +78,14 @@ static LogicalResult verifyParameters(KernelOp op) {
   for (auto [name, type] :
        llvm::zip_equal(op.getParameterNames().getAsValueRange<StringAttr>(),
                        op.getParameters().getTypes())) {
-    Type expected =
-        llvm::StringSwitch<Type>(name)
-            .Cases({"tasks", "dim", "block", "ahead", "limit"},
-                   b.getIndexType())
-            .Cases({"stage", "stream", "hot"}, b.getI1Type())
-            .Case("cuts",
-                  MemRefType::get(ShapedType::kDynamic, b.getIndexType()))
-            .Case("dropped", MemRefType::get({}, b.getI64Type()))
-            .Default(nullptr);
+    Type expected = llvm::StringSwitch<Type>(name)
+                        .Cases({"tasks", "dim", "block", "ahead", "limit"},
+                               b.getIndexType())
+                        .Cases({"stage", "stream", "hot"}, b.getI1Type())
+                        .Case("cuts", MemRefType::get(ShapedType::kDynamic,
+                                                      b.getIndexType()))
+                        .Case("dropped", MemRefType::get({}, b.getI64Type()))
+                        .Default(nullptr);
     if (!expected || !seen.insert(name).second)
       return op.emitOpError()
              << "has an unknown or repeated parameter '" << name << "'";
@@ -109,8 +108,9 @@ static LogicalResult verifyPart(KernelOp op, Region &region, StringRef name) {
                             << "' to be one 'scatter.generic' into its "
                                "argument, of the destination's type";
   if (generic.isMap() == (&region == &op.getUpdates()))
-    return op.emitOpError() << "expected '" << name << "'"
-                            << (generic.isMap() ? " not" : "") << " to be a map";
+    return op.emitOpError()
+           << "expected '" << name << "'" << (generic.isMap() ? " not" : "")
+           << " to be a map";
 
   for (Operation *user : generic.getDest().getUsers()) {
     auto load = dyn_cast<memref::LoadOp>(user);
@@ -162,7 +162,8 @@ void KernelOp::print(OpAsmPrinter &printer) {
     printer << ')';
   }
   printer.printOptionalAttrDict(
-      (*this)->getAttrs(), {getParameterNamesAttrName(), getScheduleAttrName()});
+      (*this)->getAttrs(),
+      {getParameterNamesAttrName(), getScheduleAttrName()});
   printer << " : " << getDest().getType();
   for (auto [region, name] : llvm::zip_equal(getRegions(), kRegionNames)) {
     if (region->empty())
@@ -232,7 +233,8 @@ static LogicalResult verifyPacked(Operation *op) {
 }
 
 void ChooseOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
-  constexpr std::array names = {"schedule", "tasks", "dim", "block", "stage", "stream", "ahead"};
+  constexpr std::array names = {"schedule", "tasks",  "dim",  "block",
+                                "stage",    "stream", "ahead"};
   for (auto [result, name] : llvm::zip_equal(getResults(), names))
     setName(result, name);
 }

@@ -136,8 +136,7 @@ Value scatter::insertUnitDims(ImplicitLocOpBuilder &b, Value source,
     return source;
   auto type = cast<RankedTensorType>(source.getType());
   SmallVector<int64_t> shape(type.getShape());
-  SmallVector<OpFoldResult> sizes =
-      getMixedShape(b, source);
+  SmallVector<OpFoldResult> sizes = getMixedShape(b, source);
   for (int64_t dim : dims) {
     shape.insert(shape.begin() + dim, 1);
     sizes.insert(sizes.begin() + dim, b.getIndexAttr(1));

@@ -32,7 +32,8 @@ static LogicalResult checkLowered(ModuleOp module) {
       auto value = dyn_cast_or_null<SplatElementsAttr>(global.getValueOrNull());
       if (value && value.getNumElements() > kMaxSplatElements)
         return WalkResult(emitError(op->getLoc())
-                          << DiagnosticKind::Memory << "cannot allocate a constant of "
+                          << DiagnosticKind::Memory
+                          << "cannot allocate a constant of "
                           << value.getNumElements() << " elements");
     }
     if (isa<ModuleOp, UnrealizedConversionCastOp>(op) ||
@@ -44,7 +45,8 @@ static LogicalResult checkLowered(ModuleOp module) {
   return failure(result.wasInterrupted());
 }
 
-static LogicalResult lower(ModuleOp module, StringRef entry, const CompileOptions &options,
+static LogicalResult lower(ModuleOp module, StringRef entry,
+                           const CompileOptions &options,
                            const llvm::TargetMachine &machine) {
   const Target *target = lookupTarget(options.target);
   if (!target)
@@ -66,12 +68,12 @@ static LogicalResult lower(ModuleOp module, StringRef entry, const CompileOption
   pm.enableVerifier(options.verifyEach);
   pm.addPass(createSymbolDCEPass());
   target->buildPipeline(pm, pipelineOptions);
-  return success(succeeded(pm.run(module)) && checkpoint() && succeeded(checkLowered(module)) &&
-                 succeeded(verify(module)));
+  return success(succeeded(pm.run(module)) && checkpoint() &&
+                 succeeded(checkLowered(module)) && succeeded(verify(module)));
 }
 
 static llvm::Expected<Artifact> compileHere(StringRef text,
-                                          const CompileOptions &options) {
+                                            const CompileOptions &options) {
   Artifact artifact;
   std::vector<Remark> remarks;
   auto work = [&](ModuleOp module) {
@@ -79,7 +81,8 @@ static llvm::Expected<Artifact> compileHere(StringRef text,
     if (!machine)
       return failure();
     FailureOr<Signature> signature = prepareEntry(module, options);
-    if (failed(signature) || failed(lower(module, signature->name, options, *machine)))
+    if (failed(signature) ||
+        failed(lower(module, signature->name, options, *machine)))
       return failure();
     FailureOr<std::string> code =
         emitCode(module, *signature, *machine, options);
@@ -93,7 +96,8 @@ static llvm::Expected<Artifact> compileHere(StringRef text,
     return error;
   for (const Remark &remark : remarks)
     if (remark.isWarning)
-      artifact.signature.warnings.push_back(llvm::json::fixUTF8(remark.message));
+      artifact.signature.warnings.push_back(
+          llvm::json::fixUTF8(remark.message));
   return artifact;
 }
 
@@ -103,9 +107,9 @@ llvm::Expected<Artifact> scatter::compile(StringRef text,
       [text = text.str(), options] { return compileHere(text, options); });
 }
 
-static llvm::Expected<PassResult> runPassesHere(StringRef text,
-                                              StringRef pipeline,
-                                              const RunPassesOptions &options) {
+static llvm::Expected<PassResult>
+runPassesHere(StringRef text, StringRef pipeline,
+              const RunPassesOptions &options) {
   pipeline = pipeline.trim();
   if (pipeline.ends_with(")") && pipeline.consume_front("builtin.module("))
     pipeline = pipeline.drop_back();

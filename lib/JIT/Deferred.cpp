@@ -16,7 +16,8 @@ using namespace mlir;
 using namespace mlir::scatter;
 
 static bool fitsWord(Type type) {
-  return type.isIndex() || isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type) ||
+  return type.isIndex() ||
+         isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type) ||
          llvm::any_of(std::array{1, 8, 16, 32, 64},
                       [&](int bits) { return type.isSignlessInteger(bits); });
 }
@@ -86,16 +87,19 @@ static void appendWords(Emitter &e, Value value, SmallVector<Value> &words) {
     return;
   }
   if (auto real = dyn_cast<FloatType>(value.getType()))
-    value = arith::BitcastOp::create(e, e.getIntegerType(real.getWidth()), value);
+    value =
+        arith::BitcastOp::create(e, e.getIntegerType(real.getWidth()), value);
   words.push_back(e(value).toIndex(/*isUnsigned=*/true));
 }
 
 /// The address of a constant that holds `bytes`, or of the external `name`.
 static Value getGlobal(Emitter &e, SymbolTable &symbols, StringRef name,
                        StringRef bytes = {}) {
-  auto global = bytes.empty() ? symbols.lookup<memref::GlobalOp>(name) : nullptr;
+  auto global =
+      bytes.empty() ? symbols.lookup<memref::GlobalOp>(name) : nullptr;
   if (!global) {
-    auto type = MemRefType::get(static_cast<int64_t>(bytes.size()), e.getI8Type());
+    auto type =
+        MemRefType::get(static_cast<int64_t>(bytes.size()), e.getI8Type());
     Attribute contents;
     if (!bytes.empty())
       contents = DenseElementsAttr::getFromRawBuffer(
@@ -123,7 +127,8 @@ static void defer(KernelOp op, SymbolTable &symbols) {
                               e.index(static_cast<int64_t>(text.size()))};
   for (Value argument : arguments)
     appendWords(e, argument, words);
-  Value call = e.stackBuffer(static_cast<int64_t>(words.size()), e.getIndexType());
+  Value call =
+      e.stackBuffer(static_cast<int64_t>(words.size()), e.getIndexType());
   for (auto [at, word] : llvm::enumerate(words))
     e.store(word, call, e.index(static_cast<int64_t>(at)));
   callRuntime(e, kCallSymbol, getAddress(e, call));

@@ -1,4 +1,5 @@
-//===- Deferred.h - Schedules that are compiled when first chosen *- C++ -*-===//
+//===- Deferred.h - Schedules that are compiled when first chosen *- C++
+//-*-===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #ifndef SCATTER_LIB_JIT_DEFERRED_H
@@ -12,8 +13,8 @@ namespace mlir::scatter {
 inline constexpr StringLiteral kDeferringTarget = "cpu-deferring";
 inline constexpr StringLiteral kDeferredTarget = "cpu-deferred";
 
-/// What the linker must define: the `Kernel` that holds the code, and a function
-/// of a `DeferredCall`.
+/// What the linker must define: the `Kernel` that holds the code, and a
+/// function of a `DeferredCall`.
 inline constexpr StringLiteral kOwnerSymbol = "scatter.jit.owner";
 inline constexpr StringLiteral kCallSymbol = "scatter.jit.call";
 

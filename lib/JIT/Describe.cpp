@@ -42,7 +42,8 @@ static OpSummary summarize(Operation *op, const AsmParserState &state) {
 llvm::Expected<std::vector<OpSummary>> scatter::describeOps(StringRef given) {
   using Summaries = std::vector<OpSummary>;
   given.consume_front("\xEF\xBB\xBF");
-  return isolate<Summaries>([text = given.str()]() -> llvm::Expected<Summaries> {
+  return isolate<Summaries>([text =
+                                 given.str()]() -> llvm::Expected<Summaries> {
     Summaries ops;
     // Only a parser that keeps its state knows where each op was written.
     auto work = [&](ModuleOp module) {

@@ -141,7 +141,8 @@ static LogicalResult readTypes(func::FuncOp entry, StringRef role,
     std::optional<ValueType> value = getValueType(type);
     if (!value)
       return entry.emitError()
-             << DiagnosticKind::Type << role << " " << position << " is " << type
+             << DiagnosticKind::Type << role << " " << position << " is "
+             << type
              << ", which has no array type; expected a number, or a ranked "
                 "tensor or strided memref of numbers";
     if (value->shape.size() > kMaxRank)

@@ -115,17 +115,17 @@ Kernel::create(StringRef text, const CompileOptions &given,
   CompileOptions options = given;
   if (options.target == "cpu")
     options.target = kDeferringTarget;
-  auto artifact = isolate<Artifact>(
-      [text = text.str(), options, directory = cacheDirectory.str(),
-       cacheBytes]() -> llvm::Expected<Artifact> {
-        CacheEntry cached(directory, text, options);
-        if (std::optional<Artifact> found = cached.read())
-          return std::move(*found);
-        llvm::Expected<Artifact> compiled = compile(text, options);
-        if (compiled)
-          cached.write(*compiled, cacheBytes);
-        return compiled;
-      });
+  auto artifact = isolate<Artifact>([text = text.str(), options,
+                                     directory = cacheDirectory.str(),
+                                     cacheBytes]() -> llvm::Expected<Artifact> {
+    CacheEntry cached(directory, text, options);
+    if (std::optional<Artifact> found = cached.read())
+      return std::move(*found);
+    llvm::Expected<Artifact> compiled = compile(text, options);
+    if (compiled)
+      cached.write(*compiled, cacheBytes);
+    return compiled;
+  });
   if (!artifact)
     return artifact.takeError();
   auto kernel = load(std::move(*artifact), options);

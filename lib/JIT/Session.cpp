@@ -111,7 +111,7 @@ llvm::Error scatter::withModule(StringRef text, bool allowUnregistered,
     if (module && succeeded(work(*module)))
       return llvm::Error::success();
     return error ? llvm::make_error<CompileError>(*error)
- : makeError("compilation failed");
+                 : makeError("compilation failed");
   };
   return runIsolated(parseAndWork, /*borrows=*/true);
 }

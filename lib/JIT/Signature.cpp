@@ -76,7 +76,7 @@ json::Value scatter::toJSON(const ValueType &type) {
                       {"offset", type.offset},
                       {"written", type.written},
                       {"noalias", type.noalias},
-{"readFirst", type.readFirst},
+                      {"readFirst", type.readFirst},
                       {"name", type.name}};
 }
 
@@ -84,7 +84,7 @@ json::Value scatter::toJSON(const Signature &signature) {
   return json::Object{{"name", signature.name},
                       {"arguments", signature.arguments},
                       {"results", signature.results},
-{"warnings", signature.warnings}};
+                      {"warnings", signature.warnings}};
 }
 
 bool scatter::fromJSON(const json::Value &value, ValueType &type,
@@ -99,7 +99,9 @@ bool scatter::fromJSON(const json::Value &value, ValueType &type,
          object.map("strides", type.strides) &&
          object.map("offset", type.offset) &&
          object.map("written", type.written) &&
-         object.map("noalias", type.noalias) && object.mapOptional("readFirst", type.readFirst) && object.map("name", type.name);
+         object.map("noalias", type.noalias) &&
+         object.mapOptional("readFirst", type.readFirst) &&
+         object.map("name", type.name);
 }
 
 bool scatter::fromJSON(const json::Value &value, Signature &signature,
@@ -108,5 +110,5 @@ bool scatter::fromJSON(const json::Value &value, Signature &signature,
   return object && object.map("name", signature.name) &&
          object.map("arguments", signature.arguments) &&
          object.map("results", signature.results) &&
- object.mapOptional("warnings", signature.warnings);
+         object.mapOptional("warnings", signature.warnings);
 }

@@ -117,10 +117,9 @@ factorize(uint64_t constant, ArrayRef<Value *> factors) {
 }
 
 /// `getField` gives a member of the result's descriptor, or null.
-static void
-allocateOnHost(int64_t number, const ValueType &type,
-               function_ref<Value *(ArrayRef<unsigned>)> getField,
-               const SmallPtrSetImpl<BasicBlock *> &blocksInLoops) {
+static void allocateOnHost(int64_t number, const ValueType &type,
+                           function_ref<Value *(ArrayRef<unsigned>)> getField,
+                           const SmallPtrSetImpl<BasicBlock *> &blocksInLoops) {
   auto *call = dyn_cast_or_null<CallInst>(getField(1));
   if (!call || call->getCalledOperand()->getName() != "scatter_rt_alloc" ||
       blocksInLoops.contains(call->getParent()))
@@ -139,9 +138,10 @@ allocateOnHost(int64_t number, const ValueType &type,
   b.SetInsertPoint(call);
   for (auto [d, size] : enumerate(sizes))
     b.CreateStore(size, b.CreateConstGEP1_64(b.getInt64Ty(), shape, d));
-  call->replaceAllUsesWith(callRuntime(
-      b, "scatter_rt_alloc_result", b.getPtrTy(),
-      {b.getInt64(number), b.getInt64(width), b.getInt64(sizes.size()), shape}));
+  call->replaceAllUsesWith(callRuntime(b, "scatter_rt_alloc_result",
+                                       b.getPtrTy(),
+                                       {b.getInt64(number), b.getInt64(width),
+                                        b.getInt64(sizes.size()), shape}));
   call->eraseFromParent();
 }
 
@@ -152,7 +152,8 @@ void mlir::scatter::allocateResultsOnHost(Function &callee,
   for (auto blocks = scc_begin(&callee); !blocks.isAtEnd(); ++blocks) {
     if (blocks.hasCycle())
       blocksInLoops.insert_range(*blocks);
-    else if (auto *exit = dyn_cast<ReturnInst>(blocks->front()->getTerminator()))
+    else if (auto *exit =
+                 dyn_cast<ReturnInst>(blocks->front()->getTerminator()))
       exits.push_back(exit);
   }
   if (exits.size() != 1 || !callee.hasOneUse())

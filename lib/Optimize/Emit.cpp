@@ -1,11 +1,11 @@
 //===- Emit.cpp - Turns expressions back into ops -------------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
+#include "scatter/Builders/Emit.h"
 #include "Sweep.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "scatter/Analysis/IndexStructure.h"
-#include "scatter/Builders/Emit.h"
 #include "scatter/IR/ElementTypes.h"
 
 using namespace mlir;
@@ -60,8 +60,10 @@ private:
       return copy->getResult(0);
     }
 
-    SmallVector<Value> operands = llvm::map_to_vector(
-        atom.operands, [&](const Expr &each) -> Value { return getIndex(each); });
+    SmallVector<Value> operands =
+        llvm::map_to_vector(atom.operands, [&](const Expr &each) -> Value {
+          return getIndex(each);
+        });
     switch (atom.kind) {
     case Atom::Scalar:
       return atom.value;

@@ -138,8 +138,8 @@ static void registerPartial(StringRef name, StringRef description,
 
 void scatter::registerPipelines() {
   PassPipelineRegistration<PipelineOptions>(
-      "scatter-lower-to-kernels",
-      "Lower to scatter.kernel ops on memrefs", buildKernelPipeline);
+      "scatter-lower-to-kernels", "Lower to scatter.kernel ops on memrefs",
+      buildKernelPipeline);
   registerPartial("scatter-lower-to-linalg", "Lower to upstream ops on tensors",
                   buildLinalg);
   registerPartial("scatter-lower-to-loops",

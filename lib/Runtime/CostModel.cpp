@@ -15,8 +15,8 @@ using namespace scatter_rt;
 
 /// Tries the machine's threads, half as many and so on, and keeps in `best` the
 /// parameters of the least time if that is below `limit`.
-static double tryThreads(Schedule schedule, const Problem &problem, double limit,
-                         Choice &best) {
+static double tryThreads(Schedule schedule, const Problem &problem,
+                         double limit, Choice &best) {
   for (int64_t threads = problem.machine.threads; threads > 0; threads /= 2) {
     Choice choice;
     if (double time = estimateOn(schedule, problem, threads, choice);
@@ -117,8 +117,9 @@ void scatter_rt_choose_schedule(const Workload *workload, Choice *choice) {
 
 int64_t scatter_rt_sort_tasks(int64_t updates) {
   // Each task must repay the sort's four parallel loops, a few times over.
-  return std::clamp<int64_t>(int64_t(getSortTime(updates) / (16 * getWakeTime(2))),
-                             1, scatter_rt_num_threads());
+  return std::clamp<int64_t>(
+      int64_t(getSortTime(updates) / (16 * getWakeTime(2))), 1,
+      scatter_rt_num_threads());
 }
 
 int64_t scatter_rt_should_share_sort(int64_t updates) {

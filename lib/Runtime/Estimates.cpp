@@ -30,7 +30,8 @@ constexpr double kMemoryMiss = 8;
 constexpr double kPrefetched = 0.5;
 /// A line that two cores write by turns.
 constexpr double kContended = 20;
-/// Following a key; entering a row's loop, and the same with code for its width.
+/// Following a key; entering a row's loop, and the same with code for its
+/// width.
 constexpr double kKey = 1;
 constexpr double kRow = 2;
 constexpr double kHotRow = 1.5;
@@ -114,7 +115,8 @@ private:
   double readKeys(double count) const {
     return stream(count * double(p.depth) * sizeof(int64_t));
   }
-  /// Reading and writing `share` of the destination for the init and the finish.
+  /// Reading and writing `share` of the destination for the init and the
+  /// finish.
   double writeAll(double share) const {
     return w.writesAll ? stream(2 * share * double(p.destBytes)) : 0;
   }
@@ -175,8 +177,9 @@ double Estimator::compute(double runs, int64_t runBytes) const {
 /// Updates that are combined in memory.
 double Estimator::apply(const Walk &walk) const {
   bool isRow = walk.runBytes > w.elementBytes;
-  double entry = kKey * double(p.depth) +
-                 (!isRow ? 0 : walk.isHot ? kHotRow : kRow);
+  double entry = kKey * double(p.depth) + (!isRow       ? 0
+                                           : walk.isHot ? kHotRow
+                                                        : kRow);
   double wait = 0;
   if (p.traits.combineCost > 0)
     wait = (isRow && walk.runBytes % kLineBytes ? kMaskedForward : kForward) +
@@ -255,9 +258,9 @@ double Estimator::split() {
   // it.
   bool patches = streams && isSparse() && !cutsColumns;
   if (w.updates > 0 && (w.writesAll || cutsColumns) && !patches)
-    block = std::min(block, cutsColumns
-                                ? pickColumnLines(unit * sliceBytes) * unit
-                                : kFirstCacheBytes / 8 / sliceBytes);
+    block =
+        std::min(block, cutsColumns ? pickColumnLines(unit * sliceBytes) * unit
+                                    : kFirstCacheBytes / 8 / sliceBytes);
   block = std::min(size, ceilDiv(std::max<int64_t>(block, 1), unit) * unit);
   int64_t blocks = ceilDiv(size, block);
   choice.block = block;
@@ -276,14 +279,16 @@ double Estimator::split() {
   auto ownBlocks = double(ceilDiv(blocks, threads));
   double share = std::min(1.0, ownBlocks * double(block) / double(size));
   double blockBytes = double(block) * double(sliceBytes);
-  Walk walk = {p.runs * share, p.runBytes, cutsColumns ? blockBytes : double(sliceBytes),
+  Walk walk = {p.runs * share, p.runBytes,
+               cutsColumns ? blockBytes : double(sliceBytes),
                blockBytes * double(threads)};
   double time = getWakeTime(std::min(threads, blocks)) + ownBlocks * kBlock +
                 writeAll(share) * (choice.stage ? 1.5 : 1);
   if (skips) {
     // Each block jumps from row to row, in the operands and the destination.
     int64_t pieceBytes = block * stepBytes;
-    double pieces = double(w.points * w.elementBytes) * share / double(pieceBytes);
+    double pieces =
+        double(w.points * w.elementBytes) * share / double(pieceBytes);
     double rows = destBytes * share / double(pieceBytes);
     if (!w.hasBatchLoops)
       walk = {pieces, pieceBytes, walk.ownBytes, walk.allBytes};
@@ -291,12 +296,14 @@ double Estimator::split() {
                  w.hasBatchLoops);
     // Unless it is staged, it shares a line of each row with its neighbour.
     if (!choice.stage && threads > 1)
-      time += pieces * kContended * (1 - spill(destBytes, machine.coreCacheBytes));
+      time +=
+          pieces * kContended * (1 - spill(destBytes, machine.coreCacheBytes));
   }
   return time + readKeys(walk.runs) + apply(walk);
 }
 
-/// The lists hold keys and positions in 32 bits, and each update is a whole row.
+/// The lists hold keys and positions in 32 bits, and each update is a whole
+/// row.
 bool Estimator::canListKeys() const {
   constexpr int64_t limit = INT32_MAX - 64;
   return w.updates < limit && p.keys < limit && w.points > 0 && p.keys > 0 &&
@@ -312,8 +319,12 @@ double Estimator::ownership() {
   int64_t size = w.shape[p.firstKeyDim];
   double even = double(ceilDiv(size, choice.tasks)) / double(size);
   double share = std::max(even, p.topShare), updates = double(w.updates);
-  Walk walk = {p.runs * share, p.runBytes, double(p.destBytes) * even,
-               double(p.destBytes), p.isSorted ? 1 : share, /*isHot=*/true,
+  Walk walk = {p.runs * share,
+               p.runBytes,
+               double(p.destBytes) * even,
+               double(p.destBytes),
+               p.isSorted ? 1 : share,
+               /*isHot=*/true,
                /*prefetches=*/true};
   double divisions = double(p.depth - 1) * updates * share +
                      (w.updates == w.outerUpdates ? 0 : updates * (1 + share));
@@ -341,14 +352,18 @@ double Estimator::segments() {
             even * (readKeys(updates) + keys * kSorted +
                     updates * (p.isSorted ? kSorted : kSort));
 
-  // A run is walked for each whole tile of a row, and for each vector left over.
+  // A run is walked for each whole tile of a row, and for each vector left
+  // over.
   int64_t vectors = ceilDiv(p.runBytes, kLineBytes);
   int64_t tiles = p.runBytes / (kTileVectors * kLineBytes);
-  double passes = double(vectors - tiles * (kTileVectors - 1)) * p.runs / updates;
+  double passes =
+      double(vectors - tiles * (kTileVectors - 1)) * p.runs / updates;
   // An overwrite reads only the last update of a run.
-  double used = share * (p.traits.combineCost > 0 ? 1 : std::min(1.0, keys / updates));
+  double used =
+      share * (p.traits.combineCost > 0 ? 1 : std::min(1.0, keys / updates));
   double runs = p.runs * used, steps = updates * used * passes;
-  time += even * (w.writesAll ? keys : std::min(keys, updates)) * passes * kSegment +
+  time += even * (w.writesAll ? keys : std::min(keys, updates)) * passes *
+              kSegment +
           even * keys * double(p.depth - 1) * kDivide +
           (w.updates == w.outerUpdates ? 0 : steps * kDivide) + writeAll(even) +
           std::max(steps * kSegmentStep + compute(runs, p.runBytes),
@@ -383,7 +398,8 @@ struct Entry {
 /// In the order of `Schedule`.
 constexpr Entry kEstimates[NumSchedules] = {
     {},
-    {&Estimator::sequential, "sharing the work out would cost more than it saves"},
+    {&Estimator::sequential,
+     "sharing the work out would cost more than it saves"},
     {&Estimator::split, "parts of the destination are independent"},
     {&Estimator::ownership, "each thread can pick out the rows that it owns"},
     {&Estimator::segments, "each row is best built from its run of updates"},

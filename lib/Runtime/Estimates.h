@@ -32,8 +32,8 @@ struct Problem {
   double repeats = 0, topShare = 0;
 };
 
-/// The time of a schedule on `threads` threads, or infinity if the sizes rule it
-/// out. Sets the parameters in `choice`.
+/// The time of a schedule on `threads` threads, or infinity if the sizes rule
+/// it out. Sets the parameters in `choice`.
 double estimateOn(Schedule schedule, const Problem &problem, int64_t threads,
                   Choice &choice);
 /// What it costs to hand out tasks to other threads and wait for them.

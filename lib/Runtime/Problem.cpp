@@ -38,7 +38,8 @@ void Problem::studyKeys() {
   // Only a hint: the sort tests every key before it relies on their order.
   constexpr int64_t minSamples = 8;
   int64_t count = w.numSamples, pairs = 0, equal = 0;
-  isSorted |= count >= minSamples && std::is_sorted(w.samples, w.samples + count);
+  isSorted |=
+      count >= minSamples && std::is_sorted(w.samples, w.samples + count);
   // The samples lie far apart, so any two of them agree only by chance.
   for (int64_t lag = 1; lag <= 2 && lag < count; ++lag) {
     int64_t distance = isSorted ? count / (lag + 2) : lag;

@@ -77,8 +77,9 @@ static bool deferToKernel(CheckOp check) {
   e.setInsertionPointAfter(kernel);
   Val isNeeded = e.read(flag).ne(0) | e.product(op.getSizes()).eq(0);
   for (auto [size, loop] : llvm::zip(emitCheckLoopSizes(e, check), *loops))
-    isNeeded = isNeeded |
-               e(size).ne(op.getSizes()[cast<BlockArgument>(loop).getArgNumber()]);
+    isNeeded =
+        isNeeded |
+        e(size).ne(op.getSizes()[cast<BlockArgument>(loop).getArgNumber()]);
   auto size = check.getSizes().begin();
   for (auto [dim, loop] : llvm::enumerate(op.getBinding()))
     if (loop == kKeyDim)
@@ -100,7 +101,8 @@ static void separateKeys(SortOp op) {
                                 op.getIsUnsigned(), /*wrap=*/true));
       return key.below(size).select(key, size).to(i32);
     });
-    SortOp::create(e, keys, op.getStarts(), op.getOrder(), /*is_unsigned=*/true);
+    SortOp::create(e, keys, op.getStarts(), op.getOrder(),
+                   /*is_unsigned=*/true);
   };
   Val isWanted = e.boolean(true);
   if (op.getIfProfitable())

@@ -84,7 +84,8 @@ void Chooser::describe(ChooseOp choice) {
     auto load = dyn_cast<memref::LoadOp>(op);
     bodyCost += !load && op->getNumResults() == 1 &&
                 isa<FloatType>(op->getResult(0).getType());
-    if (load && !k.op->isAncestor(load.getMemRef().getParentBlock()->getParentOp()) &&
+    if (load &&
+        !k.op->isAncestor(load.getMemRef().getParentBlock()->getParentOp()) &&
         llvm::any_of(load.getIndices(),
                      [](Value at) { return at.getDefiningOp<KeyOp>(); }))
       gathered = gathered + e.product(e.dims(load.getMemRef())) *
@@ -112,7 +113,8 @@ void Chooser::addKeyFacts(ChooseOp choice) {
   // The keys of an empty loop nest need not be there to read.
   Val count =
       (e.product(k.loopSizes) > 0)
-          .select((updates / kUpdatesPerSample).min(scatter_rt::kMaxSamples), 0);
+          .select((updates / kUpdatesPerSample).min(scatter_rt::kMaxSamples),
+                  0);
   Val step = updates / count.max(1);
   Value samples = k.view(sampleStorage, {{e.index(0), count}});
   k.listKeys(samples, [&](Val sample) { return sample * step; });
@@ -131,7 +133,8 @@ void Chooser::emitCopy(Schedule schedule, ValueRange choice, Value cuts) {
     return;
   SmallVector<Value> values(choice.drop_front());
   values.push_back(cuts);
-  constexpr std::array<StringRef, 7> names = {"tasks", "dim", "block", "stage", "stream", "ahead", "cuts"};
+  constexpr std::array<StringRef, 7> names = {
+      "tasks", "dim", "block", "stage", "stream", "ahead", "cuts"};
   for (auto [name, value] : llvm::zip_equal(names, values))
     if (llvm::is_contained(entry->parameters, name) && !copy.getParameter(name))
       copy.addParameter(name, value);

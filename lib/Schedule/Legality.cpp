@@ -23,7 +23,8 @@ static StringRef findUnmet(unsigned needs, GenericOp op,
     return "every dimension has an index, and the indices are not 'unique'";
   if (!(needs & kFreeOrder) || op.isOrderFree())
     return "";
-  if (op.getReduction() == Reduction::None || op.getReduction() == Reduction::Div)
+  if (op.getReduction() == Reduction::None ||
+      op.getReduction() == Reduction::Div)
     return "the result depends on the order of the updates";
   return "it would reorder floats, which needs 'reassoc'";
 }

@@ -24,9 +24,9 @@ static Val applyOwned(Whole &k, Stretch owned) {
     Value keys =
         k.view(keyStorage, {{e.index(0), (updates - first).min(kBlock)}});
     // The hardware loses track of the keys while rows are being applied.
-    k.listKeys(
-        keys, [&](Val at) { return at + first; }, e.index(kBlock));
-    Val count = e(CompactOp::create(e, keys, owned.begin, owned.end, positions));
+    k.listKeys(keys, [&](Val at) { return at + first; }, e.index(kBlock));
+    Val count =
+        e(CompactOp::create(e, keys, owned.begin, owned.end, positions));
     Piece(k, k.getDestBox())
         .with("ahead", k.op.getParameter("ahead"))
         .with("limit", count)

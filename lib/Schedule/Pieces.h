@@ -56,7 +56,8 @@ class Piece {
 public:
   Piece(Whole &k, Value dest, Box box);
   /// On `box` of the destination itself.
-  Piece(Whole &k, const Box &box) : Piece(k, k.view(k.op.getDest(), box), box) {}
+  Piece(Whole &k, const Box &box)
+      : Piece(k, k.view(k.op.getDest(), box), box) {}
   Piece(const Piece &) = delete;
   ~Piece();
 

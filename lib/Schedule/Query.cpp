@@ -53,7 +53,8 @@ static SmallVector<std::pair<int64_t, Value>> describe(Emitter &e,
       {WORD(traits.isSorted), word(op.getSorted())},
       {WORD(traits.bodyCost), word(op.getBodyCost())},
       {WORD(traits.combineCost), word(op.getCombineCost())},
-      {WORD(traits.gatheredBytes), op.getGathers() ? e(op.getGathers()) : word(0)}};
+      {WORD(traits.gatheredBytes),
+       op.getGathers() ? e(op.getGathers()) : word(0)}};
 }
 
 std::optional<Query> scatter::getStaticQuery(ChooseOp op,
@@ -111,9 +112,9 @@ void scatter::expandChoose(ChooseOp op) {
     e.loop(0, e.dim(cuts, 0).min(scatter_rt::kMaxOwners + 1), [&](Val task) {
       e.store(e.read(words, task + WORD(choice.cuts)), cuts, task);
     });
-  op.replaceAllUsesWith(ValueRange{
-      schedule, get(WORD(choice.tasks)), get(WORD(choice.splitDim)),
-      get(WORD(choice.block)), get(WORD(choice.stage)).ne(0),
-      get(WORD(choice.stream)).ne(0), get(WORD(choice.ahead))});
+  op.replaceAllUsesWith(
+      ValueRange{schedule, get(WORD(choice.tasks)), get(WORD(choice.splitDim)),
+                 get(WORD(choice.block)), get(WORD(choice.stage)).ne(0),
+                 get(WORD(choice.stream)).ne(0), get(WORD(choice.ahead))});
   op.erase();
 }

@@ -31,7 +31,10 @@ constexpr std::array<ScheduleEntry, 5> kSchedules = {{
      kUpdateLoop | kKeys | kOneKeyList,
      applySegments,
      {"tasks", "stream", "ahead"}},
-    {Schedule::Privatized, kUpdateLoop | kFreeOrder, applyPrivatized, {"tasks"}},
+    {Schedule::Privatized,
+     kUpdateLoop | kFreeOrder,
+     applyPrivatized,
+     {"tasks"}},
     {Schedule::Atomic, kUpdateLoop | kFreeOrder, nullptr, {}},
 }};
 

@@ -110,9 +110,8 @@ void scatter::applySplit(Whole &k) {
   ArrayRef<int64_t> binding = k.op.getMainOp().getBinding();
   const int64_t *firstBound =
       llvm::find_if(binding, [](int64_t loop) { return loop != kKeyDim; });
-  Val dim = k.get("dim", firstBound == binding.end()
-                             ? -1
-                             : firstBound - binding.begin());
+  Val dim = k.get(
+      "dim", firstBound == binding.end() ? -1 : firstBound - binding.begin());
   bool mayCutUpdates = !k.roles.updateLoops.empty() && k.updates.getUnique();
   k.e.when(
       mayCutUpdates ? dim < 0 : k.e.boolean(false), [&] { splitUpdates(k); },

@@ -15,8 +15,8 @@ void scatter::forEachTask(Emitter &e, Value count,
   // Canonicalization would do this too, and leave stack buffers in a loop.
   if (isOneInteger(count))
     return body(e.index(0));
-  auto tasks = scf::ForallOp::create(
-      e, ArrayRef(getAsOpFoldResult(count)), ValueRange(), std::nullopt);
+  auto tasks = scf::ForallOp::create(e, ArrayRef(getAsOpFoldResult(count)),
+                                     ValueRange(), std::nullopt);
   OpBuilder::InsertionGuard guard(e);
   e.setInsertionPointToStart(tasks.getBody());
   body(e(tasks.getInductionVar(0)));

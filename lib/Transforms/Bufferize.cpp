@@ -40,7 +40,8 @@ static void separateResults(func::ReturnOp op) {
   bufferization::AnalysisState state(options);
   DenseSet<Value> returned;
   auto isShared = [&](Value origin) {
-    auto source = origin.getDefiningOp<bufferization::BufferizableOpInterface>();
+    auto source =
+        origin.getDefiningOp<bufferization::BufferizableOpInterface>();
     return returned.contains(origin) ||
            (source && !source.isWritable(origin, state));
   };

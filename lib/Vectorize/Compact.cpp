@@ -48,15 +48,15 @@ void ListLowering::lower(CompactOp op) {
     if (!laneTable)
       symbols.insert(laneTable = createLaneTable(e));
     auto global = cast<memref::GlobalOp>(laneTable);
-    table.emplace(
-        e, memref::GetGlobalOp::create(e, global.getType(), global.getSymName()));
+    table.emplace(e, memref::GetGlobalOp::create(e, global.getType(),
+                                                 global.getSymName()));
   }
   auto getSetLanes = [&](Value mask, Val bits) {
     if (table)
       return e(table->load(e, bits * lanes, {lanes}));
-    Value all = e(vector::StepOp::create(
-                      e, VectorType::get(lanes, e.getIndexType())))
-                    .to(i32);
+    Value all =
+        e(vector::StepOp::create(e, VectorType::get(lanes, e.getIndexType())))
+            .to(i32);
     return e(LLVM::CallIntrinsicOp::create(
                  e, all.getType(),
                  e.getStringAttr("llvm.experimental.vector.compress"),
@@ -79,5 +79,6 @@ void ListLowering::lower(CompactOp op) {
                               listed[0]};
   };
   Val wholeEnd = e.dim(op.getKeys(), 0) & -lanes;
-  expandCompact(op, wholeEnd, e.fold(0, wholeEnd, lanes, e.index(0), append)[0]);
+  expandCompact(op, wholeEnd,
+                e.fold(0, wholeEnd, lanes, e.index(0), append)[0]);
 }

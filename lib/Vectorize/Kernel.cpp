@@ -67,16 +67,16 @@ SmallVector<Value> Kernel::mergeRowLoops(bool withMaps) {
   while (first > 0 && llvm::is_contained(roles.rowLoops, binding[first - 1]))
     --first;
   SmallVector<unsigned> loops(binding.drop_front(first));
-  SmallVector<Value> row =
-      llvm::map_to_vector(loops, [&](unsigned loop) { return loopSizes[loop]; });
+  SmallVector<Value> row = llvm::map_to_vector(
+      loops, [&](unsigned loop) { return loopSizes[loop]; });
 
   Contiguity contiguity(dest, row.size());
   contiguity.add(e, updates, loops, buffers);
   for (GenericOp map : {init, finish})
     if (map && withMaps)
-      contiguity.add(e, map,
-                     llvm::to_vector(llvm::seq<unsigned>(first, binding.size())),
-                     buffers);
+      contiguity.add(
+          e, map, llvm::to_vector(llvm::seq<unsigned>(first, binding.size())),
+          buffers);
   contiguity.merge(e, row);
 
   SmallVector<Value> sizes = loopSizes;

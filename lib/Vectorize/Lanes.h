@@ -23,7 +23,8 @@ struct Lanes {
 /// The length of a row, and what a branch has found out about it.
 struct Width {
   Val size;
-  /// If not zero, a power of two that the size, which is not 0, does not exceed.
+  /// If not zero, a power of two that the size, which is not 0, does not
+  /// exceed.
   int64_t atMost = 0;
   /// If not zero, a number of whole vectors that divides the size.
   int64_t multipleOf = 0;

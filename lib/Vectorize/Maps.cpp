@@ -46,10 +46,12 @@ private:
 };
 } // namespace
 
-/// `outer` is the position in all but the last dimension, which `row` has bound.
+/// `outer` is the position in all but the last dimension, which `row` has
+/// bound.
 void MapWriter::write(const Point &row, ValueRange outer, Val at, Lanes active,
                       bool streams) {
-  if (k.ahead && !k.updates && outer.empty() && active.count > 1 && !active.mask)
+  if (k.ahead && !k.updates && outer.empty() && active.count > 1 &&
+      !active.mask)
     row.with(0, at + k.ahead)
         .prefetch(value, std::nullopt, {e.index(1)}, Loads::Direct);
   SmallVector<Value> position(outer);
@@ -142,8 +144,9 @@ void MapWriter::writeGatheredRows(bool mayStream) {
   Val size = e(sizes.back());
   auto writeLong = [&] {
     e.when(
-        mayStream ? (size * k.dest.elementBytes >= kMinStreamedRowBytes) & k.stream
-                  : e.boolean(false),
+        mayStream
+            ? (size * k.dest.elementBytes >= kMinStreamedRowBytes) & k.stream
+            : e.boolean(false),
         [&] { writeRows({size}, true); }, [&] { writeRows({size}, false); });
   };
   bool canPair = lanes >= 4 && !isOneInteger(size);
@@ -157,7 +160,8 @@ void MapWriter::writeGatheredRows(bool mayStream) {
 
 void MapWriter::emit() {
   if (sizes.empty())
-    return k.dest.store(e, k.getOrigin(map).getUpdate(), k.dest.getIndex(e, {}));
+    return k.dest.store(e, k.getOrigin(map).getUpdate(),
+                        k.dest.getIndex(e, {}));
   Contiguity contiguity(k.dest, sizes.size());
   contiguity.add(e, map, llvm::to_vector(llvm::seq(map.getNumLoops())),
                  k.buffers);

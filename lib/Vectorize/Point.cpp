@@ -318,8 +318,8 @@ void Point::hoist(ValueRange values) {
 void Point::prefetch(Value value, std::optional<unsigned> loop, Width count,
                      Loads which) {
   auto isWanted = [&](ValueRange indices) {
-    return which == Loads::All ||
-           llvm::all_of(getSlice(op, indices), isPure) == (which == Loads::Direct);
+    return which == Loads::All || llvm::all_of(getSlice(op, indices), isPure) ==
+                                      (which == Loads::Direct);
   };
   for (Operation *inner : getSlice(op, value, llvm::IsaPred<memref::LoadOp>)) {
     auto load = dyn_cast<memref::LoadOp>(inner);
@@ -329,7 +329,8 @@ void Point::prefetch(Value value, std::optional<unsigned> loop, Width count,
       continue;
     bool isRow =
         loop && llvm::any_of(llvm::enumerate(load.getIndices()), [&](auto at) {
-          return skipOffsets(op, at.value()) == op.getBody()->getArgument(*loop) &&
+          return skipOffsets(op, at.value()) ==
+                     op.getBody()->getArgument(*loop) &&
                  buffer->second.getStaticStride(at.index()) == 1;
         });
     Val index = getIndex(load, buffer->second);

@@ -31,7 +31,8 @@ private:
   Point enter(const Point &point, const Register &piece) const {
     return piece.at ? point.with(*k.innerLoop, piece.at, piece.lanes) : point;
   }
-  Value evaluateMap(GenericOp map, ValueRange position, Lanes active, Value old);
+  Value evaluateMap(GenericOp map, ValueRange position, Lanes active,
+                    Value old);
   SmallVector<Value> fold(const Point &point, ArrayRef<unsigned> order,
                           ValueRange values, Step step);
   Value reduceAcrossLanes(const Point &origin, int64_t across, Value initial);
@@ -69,8 +70,9 @@ Value RowBuilder::evaluateMap(GenericOp map, ValueRange position, Lanes active,
 }
 
 /// Carries `values` through the loops `order`, with `step` innermost.
-SmallVector<Value> RowBuilder::fold(const Point &point, ArrayRef<unsigned> order,
-                                    ValueRange values, Step step) {
+SmallVector<Value> RowBuilder::fold(const Point &point,
+                                    ArrayRef<unsigned> order, ValueRange values,
+                                    Step step) {
   if (order.empty())
     return step(point, values);
   // Of overwrites, only the last counts.
@@ -149,15 +151,16 @@ SmallVector<Value> RowBuilder::applyUpdates(const Point &row, Tile tile,
       value = reduceAcrossLanes(enter(row, piece), across, value);
     return values;
   }
-  return fold(row, k.roles.updateLoops, values, [&](Point point, ValueRange old) {
-    if (k.limit)
-      prefetch(row, e(point.get(op.getBody()->getArgument(0))), tile);
-    point.hoist(op.getYield().getValue());
-    SmallVector<Value> results;
-    for (auto [piece, value] : llvm::zip_equal(tile, old))
-      results.push_back(k.combine(value, enter(point, piece).getUpdate()));
-    return results;
-  });
+  return fold(
+      row, k.roles.updateLoops, values, [&](Point point, ValueRange old) {
+        if (k.limit)
+          prefetch(row, e(point.get(op.getBody()->getArgument(0))), tile);
+        point.hoist(op.getYield().getValue());
+        SmallVector<Value> results;
+        for (auto [piece, value] : llvm::zip_equal(tile, old))
+          results.push_back(k.combine(value, enter(point, piece).getUpdate()));
+        return results;
+      });
 }
 
 void RowBuilder::emitTile(const Point &row, Tile tile, Value stream) {

@@ -37,7 +37,8 @@ private:
   /// The keys that are left out all sort as the last.
   Val limit(Value key) {
     Val last = (numKeys - 1).to(e.getI32Type());
-    return e(arith::MinUIOp::create(e, key, e.broadcastLike(last, key.getType())));
+    return e(
+        arith::MinUIOp::create(e, key, e.broadcastLike(last, key.getType())));
   }
   Val readKey(Value at) { return limit(e.read(keys, at)).toIndex(); }
   void write(Val value, Value buffer, Value at) {

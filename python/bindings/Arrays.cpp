@@ -37,8 +37,12 @@ int64_t ArrayView::getLowestOffset() const {
 
 scatter_rt::Footprint ArrayView::getFootprint() const {
   int64_t width = getByteWidth(element);
-  return {reinterpret_cast<uintptr_t>(data), width, sizes.size(), sizes.data(),
-          strides.data(), width};
+  return {reinterpret_cast<uintptr_t>(data),
+          width,
+          sizes.size(),
+          sizes.data(),
+          strides.data(),
+          width};
 }
 
 //===----------------------------------------------------------------------===//
@@ -72,8 +76,11 @@ scatter_rt::Footprint Argument::getCallersFootprint() const {
     return view.getFootprint();
   PyArrayObject *host = asArray(original);
   return {reinterpret_cast<uintptr_t>(PyArray_DATA(host)),
-          PyArray_ITEMSIZE(host), static_cast<size_t>(PyArray_NDIM(host)),
-          PyArray_DIMS(host), PyArray_STRIDES(host), /*unit=*/1};
+          PyArray_ITEMSIZE(host),
+          static_cast<size_t>(PyArray_NDIM(host)),
+          PyArray_DIMS(host),
+          PyArray_STRIDES(host),
+          /*unit=*/1};
 }
 
 static nb::object check(PyObject *object) {

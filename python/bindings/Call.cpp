@@ -79,12 +79,13 @@ void python::throwCompileError(llvm::Error error) {
   if (PyErr_Occurred())
     throw nb::python_error();
   // In the order of `CompileError::Kind`.
-  PyObject *types[] = {PyExc_ValueError,        PyExc_IndexError,
-                       PyExc_TypeError,         PyExc_ZeroDivisionError,
+  PyObject *types[] = {PyExc_ValueError,  PyExc_IndexError,
+                       PyExc_TypeError,   PyExc_ZeroDivisionError,
                        PyExc_MemoryError, PyExc_RuntimeError};
   nb::handle type = types[static_cast<unsigned>(failure.getKind())];
   auto toText = [](llvm::StringRef bytes) {
-    return nb::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "replace");
+    return nb::bytes(bytes.data(), bytes.size())
+        .attr("decode")("utf-8", "replace");
   };
   nb::object exception = type(toText(failure.message()));
   const auto &[position, op, detail] = failure.getParts();
@@ -136,7 +137,9 @@ static void checkType(const ValueType &type, size_t position,
     throwValueError(
         "the destination overlaps itself, as a broadcast view does: "
         "it has shape " +
-        formatList(view.sizes) + " and strides " + formatList({footprint.strides, footprint.rank}) + (footprint.unit == footprint.elementBytes ? "" : " in bytes"));
+        formatList(view.sizes) + " and strides " +
+        formatList({footprint.strides, footprint.rank}) +
+        (footprint.unit == footprint.elementBytes ? "" : " in bytes"));
 }
 
 static bool hasLayout(const ValueType &type, const ArrayView &view) {
@@ -149,14 +152,15 @@ static bool hasLayout(const ValueType &type, const ArrayView &view) {
   return true;
 }
 
-bool python::isClobbered(ArrayRef<ValueType> types, ArrayRef<Argument> arguments,
-                        size_t position) {
+bool python::isClobbered(ArrayRef<ValueType> types,
+                         ArrayRef<Argument> arguments, size_t position) {
   if (types[position].kind == Kind::Scalar || types[position].written)
     return false;
   for (size_t other = 0; other < types.size(); ++other)
     if (types[other].written &&
         (types[position].noalias || types[other].noalias) &&
-        arguments[position].view.getFootprint().mayOverlap(arguments[other].view.getFootprint()))
+        arguments[position].view.getFootprint().mayOverlap(
+            arguments[other].view.getFootprint()))
       return true;
   return false;
 }
@@ -175,8 +179,8 @@ bool python::copyClobberedArguments(const Kernel &kernel,
   return copied;
 }
 
-/// Memrefs that share memory see each other's writes. They cannot if one of them
-/// is copied, or if the function takes them to be apart.
+/// Memrefs that share memory see each other's writes. They cannot if one of
+/// them is copied, or if the function takes them to be apart.
 static void checkSharing(ArrayRef<ValueType> types,
                          ArrayRef<Argument> arguments, size_t written) {
   auto isCopied = [&](size_t i) {

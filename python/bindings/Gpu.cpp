@@ -162,14 +162,18 @@ static void bindDevices(nb::module_ &module) {
   nb::class_<Device>(module, "Device").def("run", runOn);
 
   nb::class_<CudaStream, Device>(module, "Stream")
-      .def_static("open",
-                  [](int ordinal, uintptr_t stream) {
-                    return check(CudaStream::open(ordinal, stream));
-                  }, unlocked)
-      .def("allocate",
-           [](CudaStream &self, size_t bytes) {
-             return reinterpret_cast<uintptr_t>(check(self.allocate(bytes)));
-           }, unlocked)
+      .def_static(
+          "open",
+          [](int ordinal, uintptr_t stream) {
+            return check(CudaStream::open(ordinal, stream));
+          },
+          unlocked)
+      .def(
+          "allocate",
+          [](CudaStream &self, size_t bytes) {
+            return reinterpret_cast<uintptr_t>(check(self.allocate(bytes)));
+          },
+          unlocked)
       .def(
           "upload",
           [](CudaStream &self, uintptr_t to, uintptr_t from, size_t bytes) {
@@ -182,10 +186,12 @@ static void bindDevices(nb::module_ &module) {
             check(self.download(toPointer(to), toPointer(from), bytes));
           },
           unlocked)
-      .def("copy",
-           [](CudaStream &self, uintptr_t to, uintptr_t from, size_t bytes) {
-             check(self.copy(toPointer(to), toPointer(from), bytes));
-           }, unlocked)
+      .def(
+          "copy",
+          [](CudaStream &self, uintptr_t to, uintptr_t from, size_t bytes) {
+            check(self.copy(toPointer(to), toPointer(from), bytes));
+          },
+          unlocked)
       .def(
           "synchronize", [](CudaStream &self) { check(self.synchronize()); },
           unlocked)
@@ -221,9 +227,9 @@ static void bindDevices(nb::module_ &module) {
 //===----------------------------------------------------------------------===//
 
 static llvm::Expected<GpuBinary> compileBinary(const std::string &text,
-                                              const std::string &format,
-                                              const std::string &arch,
-                                              const std::string &entry) {
+                                               const std::string &format,
+                                               const std::string &arch,
+                                               const std::string &entry) {
   mlir::FailureOr<GpuBinary> binary;
   auto compile = [&](mlir::ModuleOp module) {
     binary = format == "bitcode"

@@ -3,7 +3,7 @@
 
 // CHECK-LABEL: func.func @kernel(
 // CHECK:         scatter.kernel %{{.+}} ownership (tasks = %{{.+}}, stream = %{{.+}} : i1) : memref<?xf32>
-// CHECK-NEXT:    init(%[[D:.+]]) {
+// CHECK-SAME:    init(%[[D:.+]]) {
 // CHECK-NEXT:      scatter.generic none {{.+}} into %[[D]]
 // CHECK:         } updates(
 // CHECK:         } finish(%[[D:.+]]) {

@@ -61,7 +61,8 @@ TEST(Host, IsNotUnwoundByTheErrorOfATask) {
         [](void *, int64_t index) {
           scatter_rt_alloc(1, 1, int64_t{100});
           if (index >= 2)
-            scatter_rt_raise(SCATTER_INDEX_ERROR, "{} of {}", index, int64_t{5});
+            scatter_rt_raise(SCATTER_INDEX_ERROR, "{} of {}", index,
+                             int64_t{5});
         },
         nullptr);
   }),

@@ -6,7 +6,7 @@
 
 // CHECK-LABEL: func.func @fill_sum_and_finish(
 // CHECK:         scatter.kernel %arg0
-// CHECK-NEXT:    init(
+// CHECK-SAME:    init(
 // CHECK:         updates(
 // CHECK:         finish(%[[D:.+]]) {
 // CHECK:           memref.load %[[D]]

@@ -20,7 +20,9 @@ public:
   BodyCloner(GenericOp op, ValueRange point);
 
   /// Makes `value` of the body stand for `replacement`.
-  void replace(Value value, Value replacement) { mapping.map(value, replacement); }
+  void replace(Value value, Value replacement) {
+    mapping.map(value, replacement);
+  }
   Value get(OpBuilder &builder, Value value);
   Value getUpdate(OpBuilder &builder);
   /// The position in the destination, from the keys and the bound loops.

@@ -23,9 +23,10 @@ struct Term {
   int64_t literal = 0;
 };
 
-/// A scalar or vector whose operators emit ops at the emitter's insertion point.
-/// Integers are signed, and a scalar beside a vector is broadcast. Floats and
-/// complex numbers have `+`, `-`, `*`, `/`, `conj`, `eq` and `select`.
+/// A scalar or vector whose operators emit ops at the emitter's insertion
+/// point. Integers are signed, and a scalar beside a vector is broadcast.
+/// Floats and complex numbers have `+`, `-`, `*`, `/`, `conj`, `eq` and
+/// `select`.
 class Val : public Value {
 public:
   Val() = default;

@@ -92,8 +92,8 @@ struct MapInput {
 /// Takes an element of each input, and then the old one of the result.
 using ElementFn = function_ref<Value(ValueRange)>;
 
-/// An element-wise `linalg.generic`: into `init`, into a new tensor, or into one
-/// like the first input.
+/// An element-wise `linalg.generic`: into `init`, into a new tensor, or into
+/// one like the first input.
 Value buildElementwise(ImplicitLocOpBuilder &b, ArrayRef<MapInput> inputs,
                        Value init, ElementFn element);
 Value buildElementwise(ImplicitLocOpBuilder &b, const MixedShape &shape,

@@ -30,8 +30,9 @@ llvm::Error runIsolated(llvm::unique_function<llvm::Error()> work,
 template <typename T, typename Work>
 llvm::Expected<T> isolate(Work work) {
   auto result = std::make_shared<std::optional<T>>();
-  if (llvm::Error error = runIsolated(
-          [result, work = std::move(work)] { return work().moveInto(*result); }))
+  if (llvm::Error error = runIsolated([result, work = std::move(work)] {
+        return work().moveInto(*result);
+      }))
     return error;
   return std::move(**result);
 }

@@ -47,7 +47,8 @@ private:
   explicit Kernel(Signature signature);
   llvm::Error link(llvm::StringRef object, const CompileOptions &options);
 
-  /// Compiles a schedule that this kernel has chosen, if that is the first time.
+  /// Compiles a schedule that this kernel has chosen, if that is the first
+  /// time.
   llvm::Expected<scatter_entry> getDeferred(llvm::StringRef text);
   static int64_t callDeferred(const int64_t *words);
 

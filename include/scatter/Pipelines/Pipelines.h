@@ -42,7 +42,8 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 /// Named ops to `scatter.generic` and `scatter.check` on tensors.
 void buildNormalizePipeline(OpPassManager &pm, const PipelineOptions &options);
 
-/// Named ops to `scatter.kernel` ops and maps on memrefs, where back ends start.
+/// Named ops to `scatter.kernel` ops and maps on memrefs, where back ends
+/// start.
 void buildKernelPipeline(OpPassManager &pm, const PipelineOptions &options);
 
 /// Named ops to `gpu.module` and `gpu.launch_func`.

@@ -74,8 +74,8 @@ struct Choice {
 struct Traits {
   /// Whether the keys are promised to be sorted.
   int64_t isSorted;
-  /// The instructions that compute an update, and those that combine it with the
-  /// old value. An overwrite has none of the latter.
+  /// The instructions that compute an update, and those that combine it with
+  /// the old value. An overwrite has none of the latter.
   int64_t bodyCost, combineCost;
   /// The size of the tables that the updates are gathered from, or 0.
   int64_t gatheredBytes;
@@ -96,8 +96,8 @@ struct Machine {
 
 Machine getMachine();
 
-/// The time of `schedule` in nanoseconds, on as many of the machine's threads as
-/// suits it, or infinity if the sizes rule it out.
+/// The time of `schedule` in nanoseconds, on as many of the machine's threads
+/// as suits it, or infinity if the sizes rule it out.
 double estimate(Schedule schedule, const Query &query, const Machine &machine);
 /// Whether the work is too small for threads, however many there are.
 bool isSmall(const Query &query);

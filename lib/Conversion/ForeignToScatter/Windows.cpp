@@ -295,10 +295,12 @@ FailureOr<Value> foreign::buildWindowScatter(Converter &b,
   indices = buildIndices(b, dims, *layout, data, indices,
                          partialWindows ? std::nullopt
                                         : std::optional(access.bounds));
-  updates = buildTranspose(b, b.getLoc(), removeUnitDims(b, updates, layout->unitDims),
+  updates = buildTranspose(b, b.getLoc(),
+                           removeUnitDims(b, updates, layout->unitDims),
                            layout->valuesOrder);
   data = buildTranspose(b, b.getLoc(), data, layout->dataOrder);
-  return buildTranspose(b, b.getLoc(), buildScatter(b, access, data, indices, updates),
+  return buildTranspose(b, b.getLoc(),
+                        buildScatter(b, access, data, indices, updates),
                         invertPermutationVector(layout->dataOrder));
 }
 
@@ -324,10 +326,10 @@ FailureOr<Value> foreign::buildWindowGather(Converter &b,
     return failure();
 
   indices = buildIndices(b, dims, *layout, data, indices, bounds);
-  FailureOr<Value> gathered =
-      buildGather(b, {layout->form, layout->axisOrBatchDims, bounds},
-                  buildTranspose(b, b.getLoc(), data, layout->dataOrder), indices,
-                  /*resultType=*/nullptr);
+  FailureOr<Value> gathered = buildGather(
+      b, {layout->form, layout->axisOrBatchDims, bounds},
+      buildTranspose(b, b.getLoc(), data, layout->dataOrder), indices,
+      /*resultType=*/nullptr);
   if (failed(gathered))
     return failure();
   return insertUnitDims(

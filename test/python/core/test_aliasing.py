@@ -44,7 +44,8 @@ def test_a_mean_through_a_view_keeps_every_update(view, schedule):
 
 def add_to_both(memref):
     ops = "".join(
-        f"scatter.rows add %new into {name}[%at] axis 0 : memref<?xf32> into {memref}[memref<?xi64>]\n"
+        f"scatter.rows add %new into {name}[%at] axis 0 "
+        f": memref<?xf32> into {memref}[memref<?xi64>]\n"
         for name in ("%a", "%b")
     )
     arguments = f"%a: {memref}, %b: {memref}, %at: memref<?xi64>, %new: memref<?xf32>"
@@ -66,7 +67,8 @@ def test_arguments_that_share_memory_see_each_others_writes_or_are_refused():
 def test_a_destination_that_overlaps_itself_is_refused(target):
     function = ms.compile(
         """!windows = memref<4x4xf32, strided<[?, 1]>>
-    func.func @main(%base: memref<16xf32>, %step: index, %at: memref<2xi64>, %new: memref<2x4xf32>) {
+    func.func @main(%base: memref<16xf32>, %step: index, %at: memref<2xi64>,
+                    %new: memref<2x4xf32>) {
       %rows = memref.reinterpret_cast %base to offset: [0], sizes: [4, 4], strides: [%step, 1]
           : memref<16xf32> to !windows
       scatter.rows add %new into %rows[%at] axis 0 : memref<2x4xf32> into !windows[memref<2xi64>]
@@ -164,10 +166,12 @@ def test_a_write_to_one_result_of_a_call_changes_nothing_else(results, target):
 def test_a_long_chain_of_writes_uses_one_buffer():
     table, row, count = "tensor<256x8xf32>", "tensor<1x8xf32>", 200
     writes = "".join(
-        f"%x{n + 1} = tensor.insert_slice %row into %x{n}[{n}, 0] [1, 8] [1, 1] : {row} into {table}\n"
+        f"%x{n + 1} = tensor.insert_slice %row into %x{n}[{n}, 0] [1, 8] [1, 1] "
+        f": {row} into {table}\n"
         for n in range(count)
     )
-    text = f"func.func @main(%x0: {table}, %row: {row}) -> {table} {{\n{writes}return %x{count} : {table} }}"
+    text = f"""func.func @main(%x0: {table}, %row: {row}) -> {table} {{
+      {writes}return %x{count} : {table} }}"""
     assert ms.run_passes(text, "scatter-lower-to-kernels").text.count("memref.alloc") == 1
     result = ms.compile(text)(np.zeros((256, 8), np.float32), np.ones((1, 8), np.float32))
     assert result[:count].all() and not result[count:].any()

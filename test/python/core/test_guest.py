@@ -41,7 +41,8 @@ used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + ({spare_mib} << 20),) * 2)
 ms.set_num_threads(64)
 try:
-    print({SUM}.tolist(), set(ms.scatter_rows(rows[:1000], at, rows, reduction="add")[:, 0].tolist()))
+    large = ms.scatter_rows(rows[:1000], at, rows, reduction="add")
+    print({SUM}.tolist(), set(large[:, 0].tolist()))
 except MemoryError:
     print("no memory")
 """)
@@ -100,7 +101,8 @@ def test_a_compile_holds_up_neither_another_nor_a_dropped_function(tmp_path):
     run_python(f"""
 import threading, time, numpy as np, mlir_scatter as ms
 function = ms.compile("func.func @main(%x: i32) -> i32 {{ return %x : i32 }}")
-slow = threading.Thread(target=ms.compile, args=[open({str(tmp_path / "slow.mlir")!r}).read()], daemon=True)
+text = open({str(tmp_path / "slow.mlir")!r}).read()
+slow = threading.Thread(target=ms.compile, args=[text], daemon=True)
 slow.start()
 time.sleep(0.2)
 del function
@@ -194,7 +196,8 @@ def test_indices_that_change_during_a_call_reach_no_other_memory(target, schedul
 import contextlib, threading, numpy as np, mlir_scatter as ms
 data, rows = np.zeros((1000, 4), np.float32), np.ones((50_000, 4), np.float32)
 at = np.arange(50_000) % 1000
-wide, options = np.broadcast_to(at[:, None], rows.shape), dict(target={target!r}, schedule={schedule!r})
+wide = np.broadcast_to(at[:, None], rows.shape)
+options = dict(target={target!r}, schedule={schedule!r})
 calls = [{", ".join(f"lambda: {call}" for call in RACES.values())}]
 for call in calls:
     call()
@@ -217,7 +220,8 @@ def test_a_schedule_is_compiled_when_it_is_first_chosen(tmp_path):
 import os, numpy as np, mlir_scatter as ms
 ms.set_num_threads(2)
 for count in (10, 20, 2_000_000, 3_000_000):
-    sums = ms.scatter_rows(np.zeros(8, int), np.arange(count) % 8, np.ones(count, int), reduction="add")
+    at, ones = np.arange(count) % 8, np.ones(count, int)
+    sums = ms.scatter_rows(np.zeros(8, int), at, ones, reduction="add")
     print(len(os.listdir({str(tmp_path)!r})), sums.sum() == count)
 """,
         cache=tmp_path,

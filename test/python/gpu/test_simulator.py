@@ -102,7 +102,9 @@ def test_a_misaligned_vector_is_caught():
 
 def test_a_write_outside_the_buffers_is_caught_and_leaks_nothing():
     memory, live = np.zeros(128, np.int32), ms.memory_stats().live
-    past = kernel("%at = arith.addi %t, %c64 : index\nmemref.store %one, %out[%at] : memref<64xi32>")
+    past = kernel(
+        "%at = arith.addi %t, %c64 : index\nmemref.store %one, %out[%at] : memref<64xi32>"
+    )
     with pytest.raises(ms.gpu.GpuError, match="a write outside its buffers"):
         past(memory[:64])
     assert not memory.any()

@@ -22,7 +22,8 @@ PASSES = [
     "scatter-protect-arguments",
     "scatter-cut-chains",
     "empty-tensor-to-alloc-tensor",
-    "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map}",
+    "one-shot-bufferize{bufferize-function-boundaries "
+    "function-boundary-type-conversion=identity-layout-map}",
     "scatter-deallocate",
     "scatter-copies-to-maps",
     "scatter-form-kernels",
@@ -79,7 +80,8 @@ def test_cleanups_may_run_between_any_two_passes(seed):
 def test_cleanups_do_not_take_kernels_apart():
     rows = "tensor<?x8xf32>"
     scatters = "".join(
-        f"%{how} = scatter.rows {how} %u into %zeros[%at] axis 0 : {rows} into {rows}[tensor<?xi64>]\n"
+        f"%{how} = scatter.rows {how} %u into %zeros[%at] axis 0 "
+        f": {rows} into {rows}[tensor<?xi64>]\n"
         for how in ("add", "max")
     )
     text = f"""func.func @main(%n: index, %at: tensor<?xi64>, %u: {rows}) -> ({rows}, {rows}) {{

@@ -34,8 +34,8 @@ int32_t sum_as_guest(const float *data, const int64_t *data_sizes,
                      const int64_t *at, const float *rows,
                      const int64_t *row_sizes, float *out, int64_t *counts) {
   State state = {out, counts, counts + 1, counts + 2};
-  scatter_host host = {&state,  3,           run_backwards, allocate,
-                       release, place_result, NULL};
+  scatter_host host = {&state,       3,   run_backwards, allocate, release,
+                       place_result, NULL};
   sum_results results;
   int32_t status = sum_run_on(&host, data, data_sizes, at, row_sizes, rows,
                               row_sizes, &results);
