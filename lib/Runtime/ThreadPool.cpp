@@ -23,9 +23,9 @@ using namespace mlir::scatter::runtime;
 /// Longer than the gap between two loops of one kernel, or two calls in a row.
 constexpr int64_t kSpinNanoseconds = 200'000;
 constexpr size_t kStackBytes = size_t{8} << 20;
-/// The address space that workers leave to the program. `malloc` may take half
-/// of it for the next one.
-constexpr size_t kSpareBytes = size_t{128} << 20;
+/// The address space that workers leave to the program, and what `malloc` may
+/// later take for each of them.
+constexpr size_t kSpareBytes = size_t{128} << 20, kHeapBytes = size_t{64} << 20;
 
 static int64_t getNanoseconds() {
   timespec time = {};
@@ -189,7 +189,7 @@ private:
     for (; numWorkers < count; ++numWorkers) {
       Worker *worker = new (&workers[numWorkers]) Worker;
       worker->pool = this;
-      if (!scatter_rt::canMap(kStackBytes + kSpareBytes) ||
+      if (!scatter_rt::canMap(kStackBytes + kSpareBytes + kHeapBytes * (numWorkers + 1)) ||
           pthread_create(&worker->thread, &attributes, runWorker, worker) != 0)
         break;
       pthread_setname_np(worker->thread, "mlir-scatter");

@@ -26,10 +26,15 @@ static SetVector<Value> getOrigins(Value tensor,
                                    const bufferization::AnalysisState &state) {
   SetVector<Value> origins;
   origins.insert(tensor);
-  for (size_t next = 0; next < origins.size(); ++next)
-    if (!origins[next].getDefiningOp<DestinationStyleOpInterface>())
-      for (auto alias : state.getAliasingOpOperands(origins[next]))
+  for (size_t next = 0; next < origins.size(); ++next) {
+    Value value = origins[next];
+    // Upstream's default for an op that it does not know needs a result.
+    if (isa<OpResult>(value)
+            ? !value.getDefiningOp<DestinationStyleOpInterface>()
+            : !!state.getOptions().dynCastBufferizableOp(value))
+      for (auto alias : state.getAliasingOpOperands(value))
         origins.insert(alias.opOperand->get());
+  }
   return origins;
 }
 
@@ -102,8 +107,9 @@ struct CopiesToMapsPass
 
 void scatter::buildBufferizePipeline(OpPassManager &pm) {
   pm.addPass(createProtectArgumentsPass());
-  pm.addPass(createCutChainsPass());
   pm.addPass(bufferization::createEmptyTensorToAllocTensorPass());
+  // Last, since any pass that folds would undo the cuts.
+  pm.addPass(createCutChainsPass());
   bufferization::OneShotBufferizePassOptions options;
   options.bufferizeFunctionBoundaries = true;
   options.allowReturnAllocsFromLoops = true;

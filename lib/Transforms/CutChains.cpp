@@ -199,14 +199,14 @@ void ChainCutter::run() {
     }
 }
 
-/// One `tensor.empty` would put all the ops that write to it into one chain.
-static void giveEachUserItsOwn(tensor::EmptyOp empty) {
+/// One empty tensor would put all the ops that write to it into one chain.
+static void giveEachUserItsOwn(bufferization::AllocTensorOp empty) {
   auto uses = llvm::filter_to_vector(
       llvm::make_pointer_range(empty->getUses()), [&](OpOperand *use) {
         return use->getOwner()->getBlock() == empty->getBlock() &&
                !isa<tensor::DimOp>(use->getOwner());
       });
-  if (uses.size() < kFreeCutLength)
+  if (empty.getCopy() || uses.size() < kFreeCutLength)
     return;
   for (OpOperand *use : uses)
     use->set(OpBuilder(use->getOwner()).clone(*empty)->getResult(0));

@@ -1,4 +1,7 @@
 // RUN: scatter-opt %s --scatter-cut-chains | FileCheck %s --implicit-check-not=alloc_tensor
+// RUN: scatter-opt %s --scatter-lower-to-kernels --dump-pass-pipeline 2>&1 | FileCheck %s --check-prefix=ORDER
+
+// ORDER: scatter-cut-chains,{{[[:space:]]*}}one-shot-bufferize
 
 !t = tensor<4xf32>
 

@@ -105,7 +105,7 @@ def CutChainsPass : Pass<"scatter-cut-chains"> {
     number of tensors that share a buffer. Where no earlier tensor of a long
     chain is used again, this pass hides them behind a `bufferization.to_buffer`
     and a `to_tensor`, which cost nothing. Any other chain is cut by a copy after
-    48 links.
+    48 links. Run it just before the bufferization: folding undoes the free cuts.
   }];
   let dependentDialects = [
     "bufferization::BufferizationDialect", "memref::MemRefDialect"

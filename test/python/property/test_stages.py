@@ -17,15 +17,16 @@ STAGES = [
 PASSES = [
     "scatter-optimize",
     "scatter-generalize",
-    "scatter-drop-signedness",
+    "scatter-drop-signedness{keep-types}",
     "scatter-fuse",
     "scatter-protect-arguments",
-    "scatter-cut-chains",
     "empty-tensor-to-alloc-tensor",
+    "scatter-cut-chains",
     "one-shot-bufferize{bufferize-function-boundaries "
     "function-boundary-type-conversion=identity-layout-map}",
     "scatter-deallocate",
     "scatter-copies-to-maps",
+    "scatter-cast-to-storage",
     "scatter-form-kernels",
     *STAGES[1:],
 ]
