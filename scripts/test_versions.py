@@ -24,9 +24,10 @@ TESTS = [
     "test/python/frameworks/test_torch.py",
     "test/python/frameworks/test_torch_ops.py",
     "test/python/frameworks/test_torch_scatter.py",
-    "test/python/importer/test_backend.py",
     "test/python/importer/test_bad_models.py",
+    "test/python/importer/test_beliefs.py",
     "test/python/importer/test_command_line.py",
+    "test/python/importer/test_exported_models.py",
     "test/python/importer/test_simplify.py",
 ]
 
