@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from ml_dtypes import bfloat16
 from scipy.optimize import least_squares
 
 import mlir_scatter as ms
@@ -35,6 +36,7 @@ KINDS = [("f4", "add", 1)] * 3 + [
     ("f4", "max", 5),
     ("i8", "add", 1),
     ("f2", "add", 4),
+    (bfloat16, "add", 9),
 ]
 CONSTANT = re.compile(r"^constexpr double (k(?!MemoryThreads)\w+) = ([\d.]+);", re.MULTILINE)
 #: What a call costs whatever its schedule, in nanoseconds.
@@ -94,16 +96,16 @@ def measure(rng: np.random.Generator) -> Problem:
             )
     times: dict[tuple[int, int], float] = {}
     ms.set_num_threads(None)
-    for threads in [1, ms.get_num_threads()] * 2:
+    for threads in (1, ms.get_num_threads()):
         ms.set_num_threads(threads)
         for schedule, call in calls.items():
             if threads == 1 or schedule != "sequential":
                 key = SCHEDULES.index(schedule) + 1, threads
-                times[key] = min(times.get(key, math.inf), least_time(call))
+                times[key] = least_time(call)
     samples = 0 if is_batched else min(count // 64, 1024)
     key_dims = (2 ** len(keyed) - 1) << len(before)
     return {
-        "name": f"{form} {reduction} {dtype} {count} into {shape}",
+        "name": f"{form} {reduction} {data.dtype} {count} into {shape}",
         "shape": shape,
         "samples": keys[:: count // max(samples, 1)][:samples].tolist(),
         # The words of a `Query` on both sides of its two pointers.
@@ -169,10 +171,13 @@ def fit(problems: list[Problem]) -> None:
         print(f"constexpr double {name} = {float(f'{value:.2g}'):g};")
 
 
-def main(path: str, count: str = "300") -> None:
+def main(path: str, count: str = "700") -> None:
     if not Path(path).exists():
-        rng = np.random.default_rng(0)
-        Path(path).write_text(json.dumps([measure(rng) for _ in range(int(count))]))
+        # Passes that lie minutes apart see through a neighbour's load.
+        passes = [[measure(np.random.default_rng(n)) for n in range(int(count))] for _ in range(3)]
+        for first, *later in zip(*passes, strict=True):
+            first["times"] = np.min([p["times"] for p in (first, *later)], 0).astype(int).tolist()
+        Path(path).write_text(json.dumps(passes[0]))
     fit(json.loads(Path(path).read_text()))
 
 

@@ -31,11 +31,11 @@ static bool canPass(Type type) {
          (fitsWord(element) || isa<ComplexType>(element));
 }
 
-/// Small work takes the code of `split`, and a forced schedule is sure to run.
+/// A map has one schedule, and a forced one is sure to run.
 static bool mayNeverRun(KernelOp op) {
   Value tasks = op.getParameter("tasks");
   auto choice = tasks ? tasks.getDefiningOp<ChooseOp>() : nullptr;
-  return choice && !choice.getForced() && op.getSchedule() != Schedule::Split;
+  return choice && !choice.getForced() && op.getUpdatesOp();
 }
 
 /// The text has neither the module's symbols nor the locations that an error

@@ -16,43 +16,43 @@ using namespace scatter_rt;
 // problems; docs/performance.md has the method. Only their ratios matter.
 
 /// Starting a parallel loop, and each doubling of its threads.
-constexpr double kWake = 2000;
+constexpr double kWake = 960;
 /// A byte in order, and what it adds if it comes from beyond the core's cache,
 /// and from beyond the shared one.
-constexpr double kCoreByte = 0.02;
-constexpr double kSharedByte = 0.04;
-constexpr double kMemoryByte = 0.04;
+constexpr double kCoreByte = 0.016;
+constexpr double kSharedByte = 0.0011;
+constexpr double kMemoryByte = 0.1;
 /// The same for a line out of order, from beyond the first cache on.
-constexpr double kCoreMiss = 0.5;
-constexpr double kSharedMiss = 5;
-constexpr double kMemoryMiss = 8;
+constexpr double kCoreMiss = 0.1;
+constexpr double kSharedMiss = 2.9;
+constexpr double kMemoryMiss = 32;
 /// What is left of a miss that was prefetched.
-constexpr double kPrefetched = 0.5;
+constexpr double kPrefetched = 0.54;
 /// A line that two cores write by turns.
 constexpr double kContended = 20;
 /// Following a key; entering a row's loop, and the same with code for its
 /// width.
-constexpr double kKey = 1;
-constexpr double kRow = 2;
-constexpr double kHotRow = 1.5;
+constexpr double kKey = 0.45;
+constexpr double kRow = 1.6;
+constexpr double kHotRow = 0.68;
 /// Loading and storing a vector or an element, and an instruction between.
-constexpr double kVector = 0.5;
-constexpr double kInstruction = 0.3;
+constexpr double kVector = 0.27;
+constexpr double kInstruction = 0.24;
 /// Waiting for the previous update: its store, a masked one, an instruction.
-constexpr double kForward = 2;
-constexpr double kMaskedForward = 6;
-constexpr double kLatency = 1.2;
+constexpr double kForward = 1.7;
+constexpr double kMaskedForward = 5.2;
+constexpr double kLatency = 0.67;
 /// For each key: listing and filtering it, sorting it, finding it sorted.
-constexpr double kFilter = 0.6;
-constexpr double kSort = 7;
-constexpr double kSorted = 2;
+constexpr double kFilter = 1.5;
+constexpr double kSort = 9.4;
+constexpr double kSorted = 1.9;
 /// Splitting a flat key, or the number of an update, by a division.
-constexpr double kDivide = 8;
+constexpr double kDivide = 0.28;
 /// Starting a run of unknown length, and each step of it.
-constexpr double kSegment = 12;
-constexpr double kSegmentStep = 1.5;
+constexpr double kSegment = 7.4;
+constexpr double kSegmentStep = 0.93;
 /// Entering a block.
-constexpr double kBlock = 60;
+constexpr double kBlock = 50;
 
 constexpr int64_t kLineBytes = 64, kFirstCacheBytes = 32 << 10;
 /// This many threads use all of the memory's bandwidth.

@@ -142,8 +142,8 @@ void Chooser::emitCopy(Schedule schedule, ValueRange choice, Value cuts) {
 
 void Chooser::emitCases(ArrayRef<Schedule> schedules, ValueRange choice,
                         Value cuts) {
-  // One block of a split is the sequential schedule, so the two share code.
-  if (schedules.empty() || schedules.back() == Schedule::Split)
+  // One block of a split map is the sequential one, so the two share code.
+  if (schedules.empty() || !k.updates)
     return emitCopy(schedules.empty() ? Schedule::Sequential : Schedule::Split,
                     choice, cuts);
   e.when(

@@ -31,6 +31,7 @@ func.func @static_sizes_settle_it(%bins: memref<64xi64> {llvm.noalias}, %i: memr
 // CHECK:           scatter.kernel %arg0 segments (tasks = %tasks
 // CHECK:           scatter.kernel %arg0 ownership (tasks = %tasks
 // CHECK:           scatter.kernel %arg0 split (tasks = %tasks
+// CHECK:           scatter.kernel %arg0 sequential
 func.func @dynamic_sizes_ask_on_each_call(%data: !rows {llvm.noalias}, %i: !list, %u: !rows) {
   // expected-warning @+2 {{the schedule 'privatized' is ignored, as}}
   // expected-remark @+1 {{chosen at run time, by size, from sequential, split, ownership, segments}}
