@@ -38,7 +38,7 @@ KINDS = [("f4", "add", 1)] * 3 + [
     ("f2", "add", 4),
     (bfloat16, "add", 9),
 ]
-CONSTANT = re.compile(r"^constexpr double (k(?!MemoryThreads)\w+) = ([\d.]+);", re.MULTILINE)
+CONSTANT = re.compile(r"(?ms)^constexpr double (\w+) = ([\d.]+);(?=.*These are not fitted)")
 #: What a call costs whatever its schedule, in nanoseconds.
 CALL = 5000
 SHIM = """
@@ -160,7 +160,11 @@ def fit(problems: list[Problem]) -> None:
     def residuals(logarithms: Any) -> Any:
         errors = np.log(estimate(logarithms) / measured)
         shared = (np.bincount(owner, errors * weights) / np.bincount(owner, weights))[owner]
-        return np.concatenate([(errors - 0.7 * shared) * weights, 0.2 * (logarithms - start)])
+        # What choosing by these estimates would lose, if near ties went either way.
+        odds = (np.exp(errors - shared) * measured / best[owner]) ** -12
+        lost = np.bincount(owner, odds * np.log(measured / best[owner])) / np.bincount(owner, odds)
+        fits = (errors - 0.7 * shared) * weights
+        return np.concatenate([0.5 * fits, 3 * lost, 0.2 * (logarithms - start)])
 
     fitted = least_squares(residuals, start, loss="soft_l1", f_scale=0.15, diff_step=1e-3).x
     for label, logarithms in (("before", start), ("after", fitted)):

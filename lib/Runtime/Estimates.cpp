@@ -12,55 +12,69 @@
 
 using namespace scatter_rt;
 
-// Nanoseconds, from a least-squares fit to the forced schedules of random
-// problems; docs/performance.md has the method. Only their ratios matter.
+// Nanoseconds or factors, as scripts/fit_cost_model.py fits them to the forced
+// schedules of random problems.
 
-/// Starting a parallel loop, and each doubling of its threads.
-constexpr double kWake = 960;
+/// What each doubling of the threads adds to all of a task's time.
+constexpr double kCrowded = 0.095;
 /// A byte in order, and what it adds if it comes from beyond the core's cache,
 /// and from beyond the shared one.
-constexpr double kCoreByte = 0.016;
-constexpr double kSharedByte = 0.0011;
-constexpr double kMemoryByte = 0.1;
+constexpr double kCoreByte = 0.02;
+constexpr double kSharedByte = 0.0022;
+constexpr double kMemoryByte = 0.039;
 /// The same for a line out of order, from beyond the first cache on.
-constexpr double kCoreMiss = 0.1;
-constexpr double kSharedMiss = 2.9;
-constexpr double kMemoryMiss = 32;
-/// What is left of a miss that was prefetched.
-constexpr double kPrefetched = 0.54;
-/// A line that two cores write by turns.
-constexpr double kContended = 20;
-/// Following a key; entering a row's loop, and the same with code for its
-/// width.
-constexpr double kKey = 0.45;
-constexpr double kRow = 1.6;
-constexpr double kHotRow = 0.68;
+constexpr double kCoreMiss = 0.16;
+constexpr double kSharedMiss = 2.1;
+constexpr double kMemoryMiss = 14;
+/// The part of the shared cache that a kernel can count on.
+constexpr double kCacheShare = 0.29;
+/// What is left of a miss that was prefetched, of one that only a store meets,
+/// and of one in a further pass over a run.
+constexpr double kPrefetched = 0.37;
+constexpr double kStoreMiss = 0.68;
+constexpr double kPassMiss = 0.34;
+/// The lines that the hardware fetches in vain around a run.
+constexpr double kOverfetch = 16;
+/// Following a key; entering a row's loop, the same with code for its width,
+/// and what a row adds if it ends in part of a vector.
+constexpr double kKey = 0.65;
+constexpr double kRow = 1.1;
+constexpr double kHotRow = 0.052;
+constexpr double kTail = 0.63;
 /// Loading and storing a vector or an element, and an instruction between.
-constexpr double kVector = 0.27;
-constexpr double kInstruction = 0.24;
+constexpr double kVector = 0.049;
+constexpr double kInstruction = 0.067;
 /// Waiting for the previous update: its store, a masked one, an instruction.
-constexpr double kForward = 1.7;
-constexpr double kMaskedForward = 5.2;
-constexpr double kLatency = 0.67;
+constexpr double kForward = 2;
+constexpr double kMaskedForward = 5.3;
+constexpr double kLatency = 0.31;
 /// For each key: listing and filtering it, sorting it, finding it sorted.
-constexpr double kFilter = 1.5;
-constexpr double kSort = 9.4;
-constexpr double kSorted = 1.9;
+constexpr double kFilter = 1.4;
+constexpr double kSort = 9.2;
+constexpr double kSorted = 2.3;
 /// Splitting a flat key, or the number of an update, by a division.
-constexpr double kDivide = 0.28;
+constexpr double kDivide = 0.41;
 /// Starting a run of unknown length, and each step of it.
-constexpr double kSegment = 7.4;
-constexpr double kSegmentStep = 0.93;
-/// Entering a block.
-constexpr double kBlock = 50;
+constexpr double kSegment = 6.4;
+constexpr double kSegmentStep = 0.79;
+/// Entering a block, and the passes over columns that are staged.
+constexpr double kBlock = 130;
+constexpr double kStaged = 3.9;
 
-constexpr int64_t kLineBytes = 64, kFirstCacheBytes = 32 << 10;
+// These are not fitted, since calls back to back on a few cores flatter them.
+
+/// Starting a parallel loop, and each doubling of its threads.
+constexpr double kWake = 2000;
+/// A line that two cores write by turns.
+constexpr double kContended = 3;
 /// This many threads use all of the memory's bandwidth.
 constexpr double kMemoryThreads = 16;
+
+constexpr int64_t kLineBytes = 64, kFirstCacheBytes = 32 << 10;
 /// More tasks than threads let a fast thread make up for a slow one.
 constexpr int64_t kTasksPerThread = 4;
 /// The vectors of a row that are held in registers at a time.
-constexpr int64_t kTileVectors = 4;
+constexpr int64_t kTileVectors = 8, kVectorBytes = 32;
 
 static int64_t ceilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
@@ -98,9 +112,17 @@ private:
   static double spill(double bytes, int64_t cacheBytes) {
     return bytes > double(cacheBytes) ? 1 - double(cacheBytes) / bytes : 0;
   }
+  double spillToMemory(double bytes) const {
+    return spill(bytes / kCacheShare, machine.sharedCacheBytes);
+  }
+  /// Halves are combined as floats.
+  int64_t countVectors(int64_t bytes) const {
+    bool widens = w.elementBytes == 2 && p.traits.combineCost > 1;
+    return ceilDiv(bytes * (widens ? 2 : 1), kVectorBytes);
+  }
   double getByteTime(double ownBytes, double allBytes) const {
     return kCoreByte + kSharedByte * spill(ownBytes, machine.coreCacheBytes) +
-           kMemoryByte * spill(allBytes, machine.sharedCacheBytes) *
+           kMemoryByte * spillToMemory(allBytes) *
                std::max(1.0, double(threads) / kMemoryThreads);
   }
   /// `bytes` of the operands, in order.
@@ -154,7 +176,7 @@ double Estimator::jump(double runs, int64_t runBytes, double ownBytes,
                        double allBytes, bool prefetches) const {
   double miss = kCoreMiss * spill(ownBytes, kFirstCacheBytes) +
                 kSharedMiss * spill(ownBytes, machine.coreCacheBytes) +
-                kMemoryMiss * spill(allBytes, machine.sharedCacheBytes);
+                kMemoryMiss * spillToMemory(allBytes);
   return runs * (miss * (prefetches ? kPrefetched : 1) +
                  double(runBytes) * spill(ownBytes, kFirstCacheBytes) *
                      getByteTime(ownBytes, allBytes));
@@ -165,11 +187,12 @@ double Estimator::readUpdates(const Walk &walk) const {
     return jump(walk.runs, walk.runBytes, table, table, walk.prefetches);
   // Skipping saves only whole lines.
   double bytes = walk.runs * double(walk.runBytes);
-  return stream(std::min(bytes / walk.density, bytes + walk.runs * kLineBytes));
+  return stream(std::min(bytes / walk.density,
+                         bytes + walk.runs * kOverfetch * kLineBytes));
 }
 
 double Estimator::compute(double runs, int64_t runBytes) const {
-  return runs * double(ceilDiv(runBytes, kLineBytes)) *
+  return runs * double(countVectors(runBytes)) *
          (kVector +
           kInstruction * double(p.traits.bodyCost + p.traits.combineCost));
 }
@@ -180,17 +203,20 @@ double Estimator::apply(const Walk &walk) const {
   double entry = kKey * double(p.depth) + (!isRow       ? 0
                                            : walk.isHot ? kHotRow
                                                         : kRow);
+  if (isRow && walk.runBytes % kVectorBytes)
+    entry += kTail;
   double wait = 0;
   if (p.traits.combineCost > 0)
-    wait = (isRow && walk.runBytes % kLineBytes ? kMaskedForward : kForward) +
+    wait = (isRow && walk.runBytes % kVectorBytes ? kMaskedForward : kForward) +
            kLatency * double(p.traits.combineCost);
   double busy = std::max(walk.runs * entry + compute(walk.runs, walk.runBytes),
                          walk.runs * p.repeats * wait);
   // Sorted keys visit each row once.
   double visits = walk.runs * (p.isSorted ? 1 - p.repeats : 1);
   return busy + readUpdates(walk) +
-         jump(visits, walk.runBytes, walk.ownBytes, walk.allBytes,
-              walk.prefetches || p.isSorted);
+         (p.traits.combineCost > 0 ? 1 : kStoreMiss) *
+             jump(visits, walk.runBytes, walk.ownBytes, walk.allBytes,
+                  walk.prefetches || p.isSorted);
 }
 
 double Estimator::sequential() {
@@ -277,13 +303,17 @@ double Estimator::split() {
   choice.ahead = skips ? 16 : 0;
 
   auto ownBlocks = double(ceilDiv(blocks, threads));
-  double share = std::min(1.0, ownBlocks * double(block) / double(size));
+  // The last block may be short.
+  int64_t whole = size / block;
+  double share = double(std::max(ceilDiv(whole, threads) * block,
+                                 whole / threads * block + size % block)) /
+                 double(size);
   double blockBytes = double(block) * double(sliceBytes);
   Walk walk = {p.runs * share, p.runBytes,
                cutsColumns ? blockBytes : double(sliceBytes),
                blockBytes * double(threads)};
   double time = getWakeTime(std::min(threads, blocks)) + ownBlocks * kBlock +
-                writeAll(share) * (choice.stage ? 1.5 : 1);
+                writeAll(share) * (choice.stage && cutsColumns ? kStaged : 1);
   if (skips) {
     // Each block jumps from row to row, in the operands and the destination.
     int64_t pieceBytes = block * stepBytes;
@@ -329,9 +359,13 @@ double Estimator::ownership() {
   double divisions = double(p.depth - 1) * updates * share +
                      (w.updates == w.outerUpdates ? 0 : updates * (1 + share));
   // Only the start of a row is prefetched, and what lies before its key is far.
-  if (p.runs > updates)
-    walk.prefetches = false;
-  return getWakeTime(choice.tasks) + writeAll(even) + readKeys(updates) +
+  double slices = p.runs / updates, time = 0;
+  walk.prefetches = slices <= 1;
+  // In each slice, neighbouring owners share the line at their cut.
+  if (choice.tasks > 1 && !p.isSorted)
+    time = walk.runs * kContended *
+           std::min(1.0, kLineBytes * slices / walk.ownBytes);
+  return time + getWakeTime(choice.tasks) + writeAll(even) + readKeys(updates) +
          updates * kFilter * double(p.depth) + divisions * kDivide +
          updates * share * kKey + apply(walk);
 }
@@ -344,7 +378,11 @@ double Estimator::segments() {
   choice.stream = outgrowsCache() && p.runBytes >= 16 * kLineBytes;
   choice.ahead = getRowsAhead();
   auto updates = double(w.updates), keys = double(p.keys);
-  double even = 1 / double(threads), share = std::max(even, p.topShare);
+  // A task takes whole runs, so few keys or a frequent one share out unevenly.
+  double even = 1 / double(threads);
+  double share =
+      std::clamp(std::max(even + p.topShare / 2, std::ceil(keys * even) / keys),
+                 p.topShare, 1.0);
   double time = getWakeTime(threads);
   // The sort takes a pass to list the keys, one to test them, and up to three.
   if (!w.hasPlan)
@@ -354,8 +392,7 @@ double Estimator::segments() {
 
   // A run is walked for each whole tile of a row, and for each vector left
   // over.
-  int64_t vectors = ceilDiv(p.runBytes, kLineBytes);
-  int64_t tiles = p.runBytes / (kTileVectors * kLineBytes);
+  int64_t vectors = countVectors(p.runBytes), tiles = vectors / kTileVectors;
   double passes =
       double(vectors - tiles * (kTileVectors - 1)) * p.runs / updates;
   // An overwrite reads only the last update of a run.
@@ -368,9 +405,12 @@ double Estimator::segments() {
           (w.updates == w.outerUpdates ? 0 : steps * kDivide) + writeAll(even) +
           std::max(steps * kSegmentStep + compute(runs, p.runBytes),
                    steps * kLatency * double(p.traits.combineCost));
+  // Each pass over a run jumps from row to row.
+  auto all = double(w.points * w.elementBytes);
+  if (passes > p.runs / updates)
+    time += steps * kMemoryMiss * kPassMiss * spillToMemory(p.footprint);
   if (p.isSorted || p.traits.gatheredBytes)
     return time + readUpdates({runs, p.runBytes, 0, 0, 1, true, true});
-  auto all = double(w.points * w.elementBytes);
   return time + jump(runs, p.runBytes, all, p.footprint, /*prefetches=*/true);
 }
 
@@ -382,8 +422,8 @@ double Estimator::privatized() {
   auto tasks = double(choice.tasks), destBytes = double(p.destBytes);
   // Each task fills its copy, and one reads them all.
   return getWakeTime(choice.tasks) + kBlock + writeAll(1) +
-         destBytes * (1 + tasks) * (kCoreByte + kSharedByte) +
-         compute(tasks, p.destBytes) + readKeys(p.runs / tasks) +
+         stream(destBytes * (1 + tasks)) + compute(tasks, p.destBytes) +
+         readKeys(p.runs / tasks) +
          apply({p.runs / tasks, p.runBytes, destBytes, destBytes * tasks, 1,
                 /*isHot=*/true});
 }
@@ -412,5 +452,7 @@ double scatter_rt::estimateOn(Schedule schedule, const Problem &problem,
   choice.tasks = 1;
   choice.splitDim = problem.w.rank;
   choice.reason = kEstimates[schedule].reason;
-  return (Estimator(problem, threads, choice).*kEstimates[schedule].estimate)();
+  return (Estimator(problem, threads, choice).*
+          kEstimates[schedule].estimate)() *
+         (1 + kCrowded * std::log2(double(threads)));
 }

@@ -189,7 +189,8 @@ private:
     for (; numWorkers < count; ++numWorkers) {
       Worker *worker = new (&workers[numWorkers]) Worker;
       worker->pool = this;
-      if (!scatter_rt::canMap(kStackBytes + kSpareBytes + kHeapBytes * (numWorkers + 1)) ||
+      if (!scatter_rt::canMap(kStackBytes + kSpareBytes +
+                              kHeapBytes * (numWorkers + 1)) ||
           pthread_create(&worker->thread, &attributes, runWorker, worker) != 0)
         break;
       pthread_setname_np(worker->thread, "mlir-scatter");

@@ -28,6 +28,7 @@ private:
                                [&](Value key) { return point.get(key); });
   }
   void forEachWidthClass(function_ref<void()> body);
+  Value combine(Value old, Value update);
   void emitRow(Point point, ValueRange keys, ArrayRef<unsigned> order,
                Lanes lanes = {});
   void emitUnlessDropped(Point point, ArrayRef<unsigned> order);
@@ -69,6 +70,23 @@ void UpdateWriter::forEachWidthClass(function_ref<void()> body) {
       });
 }
 
+/// x86 loads one half into a register that it does not clear, which chains each
+/// update to the last. A pair with a zero lane comes in through an integer.
+Value UpdateWriter::combine(Value old, Value update) {
+  if (!old.getType().isF16())
+    return k.combine(old, update);
+  auto toPair = [&](Value half) -> Value {
+    Value bits = arith::ExtUIOp::create(
+        e, e.getI32Type(), arith::BitcastOp::create(e, e.getI16Type(), half));
+    return vector::BitCastOp::create(
+        e, VectorType::get(2, half.getType()),
+        vector::BroadcastOp::create(e, VectorType::get(1, bits.getType()),
+                                    bits));
+  };
+  Value oldPair = toPair(old);
+  return vector::ExtractOp::create(e, k.combine(oldPair, toPair(update)), 0);
+}
+
 /// Runs the row loops `order`, once the keys are known to be in range.
 void UpdateWriter::emitRow(Point point, ValueRange keys,
                            ArrayRef<unsigned> order, Lanes lanes) {
@@ -76,7 +94,7 @@ void UpdateWriter::emitRow(Point point, ValueRange keys,
     Val index = k.dest.getIndex(e, k.getPosition(point, keys));
     Value value = point.getUpdate();
     if (k.updates.getReduction() != Reduction::None)
-      value = k.combine(k.dest.load(e, index, lanes), value);
+      value = combine(k.dest.load(e, index, lanes), value);
     return k.dest.store(e, value, index, lanes);
   }
   unsigned loop = order.front();

@@ -81,7 +81,7 @@ TEST(CostModel, TwiceTheThreadsNeverCostMoreNorSaveTooMuch) {
       // More cores bring more cache as well.
       EXPECT_GE(getTime(2 * threads), getTime(threads) / 3);
     }
-    EXPECT_LT(getTime(256), getTime(1) / 8) << "width " << width;
+    EXPECT_LT(getTime(256), getTime(1) / 4) << "width " << width;
   }
 }
 
