@@ -40,7 +40,7 @@ KINDS = [("f4", "add", 1)] * 3 + [
 ]
 CONSTANT = re.compile(r"(?ms)^constexpr double (\w+) = ([\d.]+);(?=.*These are not fitted)")
 #: What a call costs whatever its schedule, in nanoseconds.
-CALL = 5000
+CALL = 3000
 SHIM = """
 extern "C" void estimateAll(const int64_t *rows, int count, double *times) {
   for (int i = 0; i < count; ++i, rows += 5) {
@@ -67,9 +67,9 @@ def least_time(call: Callable[[], object]) -> float:
 def measure(rng: np.random.Generator) -> Problem:
     dtype, reduction, combine = KINDS[rng.integers(len(KINDS))]
     form = str(rng.choice(["rows", "rows", "rows", "elements", "nd"]))
-    width = int(rng.choice([1, 1, 2, 3, 4, 8, 12, 16, 40, 64, 128, 256, 700]))
+    width = int(rng.choice([1, 1, 3, 4, 8, 12, 16, 40, 64, 64, 128, 256, 700]))
     outer = 1 if form == "nd" else int(rng.choice([1, 1, 1, 1, 6, 50, 800]))
-    elements = 10 ** rng.uniform(4, 7.2)
+    elements = 10 ** rng.uniform(4, 7.3)
     outer = outer if outer * width * 4 < elements else 1
     count = max(int(elements) // (outer * width), 4)
     side = max(int((count * 10 ** rng.uniform(-3, 0.5)) ** 0.5), 2)
@@ -164,7 +164,7 @@ def fit(problems: list[Problem]) -> None:
         odds = (np.exp(errors - shared) * measured / best[owner]) ** -12
         lost = np.bincount(owner, odds * np.log(measured / best[owner])) / np.bincount(owner, odds)
         fits = (errors - 0.7 * shared) * weights
-        return np.concatenate([0.5 * fits, 3 * lost, 0.2 * (logarithms - start)])
+        return np.concatenate([0.5 * fits, 4 * lost, 0.3 * (logarithms - start)])
 
     fitted = least_squares(residuals, start, loss="soft_l1", f_scale=0.15, diff_step=1e-3).x
     for label, logarithms in (("before", start), ("after", fitted)):
@@ -175,7 +175,7 @@ def fit(problems: list[Problem]) -> None:
         print(f"constexpr double {name} = {float(f'{value:.2g}'):g};")
 
 
-def main(path: str, count: str = "700") -> None:
+def main(path: str, count: str = "600") -> None:
     if not Path(path).exists():
         # Passes that lie minutes apart see through a neighbour's load.
         passes = [[measure(np.random.default_rng(n)) for n in range(int(count))] for _ in range(3)]

@@ -9,6 +9,7 @@ add_scatter_library(ScatterJIT
   Kernel.cpp
   Nesting.cpp
   Polls.cpp
+  RowWidth.cpp
   Session.cpp
   Signature.cpp
   Targets.cpp

@@ -2,6 +2,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #include "Deferred.h"
+#include "RowWidth.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -31,11 +32,10 @@ static bool canPass(Type type) {
          (fitsWord(element) || isa<ComplexType>(element));
 }
 
-/// A map has one schedule, and a forced one is sure to run.
-static bool mayNeverRun(KernelOp op) {
+/// A map has only one schedule.
+static bool isChosenLater(KernelOp op) {
   Value tasks = op.getParameter("tasks");
-  auto choice = tasks ? tasks.getDefiningOp<ChooseOp>() : nullptr;
-  return choice && !choice.getForced() && op.getUpdatesOp();
+  return tasks && tasks.getDefiningOp<ChooseOp>() && op.getUpdatesOp();
 }
 
 /// The text has neither the module's symbols nor the locations that an error
@@ -50,7 +50,8 @@ static bool needsItsModule(KernelOp op) {
 }
 
 /// A module whose function runs `op`, and the values that it takes.
-static std::string outline(KernelOp op, SmallVector<Value> &arguments) {
+static std::string outline(KernelOp op, const SetVector<Value> &rowValues,
+                           SmallVector<Value> &arguments) {
   SetVector<Value> used(llvm::from_range, op->getOperands());
   getUsedValuesDefinedAbove(op->getRegions(), used);
   auto isConstant = [](Value value) {
@@ -62,6 +63,9 @@ static std::string outline(KernelOp op, SmallVector<Value> &arguments) {
   OwningOpRef<func::FuncOp> function = func::FuncOp::create(
       op.getLoc(), "main", b.getFunctionType(ValueRange(arguments), {}));
   b.setInsertionPointToStart(function->addEntryBlock());
+  for (auto [number, argument] : llvm::enumerate(arguments))
+    if (rowValues.contains(argument))
+      function->setArgAttr(number, kRowAttrName, b.getUnitAttr());
   IRMapping mapping;
   mapping.map(arguments, function->getArguments());
   for (Value constant : llvm::make_filter_range(used, isConstant))
@@ -118,13 +122,15 @@ static Value getGlobal(Emitter &e, SymbolTable &symbols, StringRef name,
 
 static void defer(KernelOp op, SymbolTable &symbols) {
   SmallVector<Value> arguments;
-  std::string text = outline(op, arguments);
+  SetVector<Value> rowValues = getRowValues(op);
+  std::string text = outline(op, rowValues, arguments);
   if (!llvm::all_of(ValueRange(arguments).getTypes(), canPass))
     return;
   Emitter e(op);
   SmallVector<Value> words = {getGlobal(e, symbols, kOwnerSymbol),
                               getGlobal(e, symbols, "scatter.jit.text", text),
-                              e.index(static_cast<int64_t>(text.size()))};
+                              e.index(static_cast<int64_t>(text.size())),
+                              emitRowWidth(e, op, rowValues.getArrayRef())};
   for (Value argument : arguments)
     appendWords(e, argument, words);
   Value call =
@@ -144,7 +150,7 @@ struct DeferSchedules : PassWrapper<DeferSchedules, OperationPass<ModuleOp>> {
     for (auto function : getOperation().getOps<func::FuncOp>())
       function.walk([&](KernelOp op) {
         // A task must not wait for the compiler.
-        if (mayNeverRun(op) && !needsItsModule(op) &&
+        if (isChosenLater(op) && !needsItsModule(op) &&
             !op->getParentOfType<scf::ForallOp>() &&
             !op->getParentOfType<scf::ParallelOp>())
           defer(op, symbols);

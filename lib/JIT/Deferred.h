@@ -1,5 +1,4 @@
-//===- Deferred.h - Schedules that are compiled when first chosen *- C++
-//-*-===//
+//===- Deferred.h - Schedules compiled when first chosen --------*- C++ -*-===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #ifndef SCATTER_LIB_JIT_DEFERRED_H
@@ -23,10 +22,12 @@ struct DeferredCall {
   void *owner;
   const char *text;
   size_t textBytes;
+  /// See `emitRowWidth`.
+  int64_t rowWidth;
 };
 
-/// Replaces each kernel that the cost model may never choose by its text, and a
-/// call that has it compiled.
+/// Replaces each parallel scatter that the cost model chooses by its text, and
+/// a call that has it compiled.
 std::unique_ptr<Pass> createDeferSchedulesPass();
 
 } // namespace mlir::scatter

@@ -5,6 +5,7 @@
 
 #include "Deferred.h"
 #include "DiskCache.h"
+#include "RowWidth.h"
 #include "scatter/JIT/Session.h"
 #include "scatter/JIT/Targets.h"
 #include "scatter/Runtime/Boundary.h"
@@ -20,6 +21,8 @@ using namespace mlir::scatter;
 namespace orc = llvm::orc;
 
 constexpr size_t kLinkerBytes = size_t{4} << 20;
+/// Further widths share one version of a schedule.
+constexpr size_t kMaxRowWidths = 8;
 
 namespace {
 /// Links objects and nothing else, so a cached kernel needs no code generator.
@@ -137,20 +140,27 @@ Kernel::create(StringRef text, const CompileOptions &given,
   return kernel;
 }
 
-llvm::Expected<scatter_entry> Kernel::getDeferred(StringRef text) {
+llvm::Expected<scatter_entry> Kernel::getDeferred(StringRef text,
+                                                  int64_t rowWidth) {
   auto lock = lockLLVM();
-  if (auto found = deferred.find(text); found != deferred.end())
+  auto &versions = deferred[text];
+  if (versions.size() - versions.count(0) >= kMaxRowWidths &&
+      !versions.contains(rowWidth))
+    rowWidth = 0;
+  if (auto found = versions.find(rowWidth); found != versions.end())
     return found->second->entry;
   lock.unlock();
   CompileOptions own = options;
   own.target = kDeferredTarget;
   own.entry.clear();
   own.layouts.clear();
-  auto kernel = create(text, own, cacheDirectory, cacheBytes);
+  auto kernel =
+      create(withRowWidth(text, rowWidth), own, cacheDirectory, cacheBytes);
   if (!kernel)
     return kernel.takeError();
   lock.lock();
-  return deferred.try_emplace(text, std::move(*kernel)).first->second->entry;
+  return versions.try_emplace(rowWidth, std::move(*kernel))
+      .first->second->entry;
 }
 
 int64_t Kernel::callDeferred(const int64_t *words) {
@@ -163,7 +173,8 @@ int64_t Kernel::callDeferred(const int64_t *words) {
   try {
     auto *owner = static_cast<Kernel *>(call.owner);
     llvm::handleAllErrors(
-        owner->getDeferred({call.text, call.textBytes}).moveInto(entry),
+        owner->getDeferred({call.text, call.textBytes}, call.rowWidth)
+            .moveInto(entry),
         [&](const llvm::ErrorInfoBase &error) {
           snprintf(message, sizeof(message), "%s", error.message().c_str());
           if (!error.isA<CompileError>() ||

@@ -4,6 +4,7 @@
 #include "scatter/JIT/Targets.h"
 
 #include "Deferred.h"
+#include "RowWidth.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 #include "scatter/Pipelines/Pipelines.h"
 #include "scatter/Reference/EntryPoints.h"
@@ -24,7 +25,7 @@ static Target makeCpuTarget(CpuTarget kind) {
   return target;
 }
 
-static void buildDeferred(OpPassManager &pm, const PipelineOptions &options) {
+static void buildScheduled(OpPassManager &pm, const PipelineOptions &options) {
   buildScheduledPipeline(pm, options);
   buildLowerToLLVMPipeline(pm, options.statusErrors);
 }
@@ -33,7 +34,12 @@ static void buildDeferring(OpPassManager &pm, const PipelineOptions &options) {
   buildKernelPipeline(pm, options);
   pm.addPass(createChooseSchedulesPass());
   pm.addPass(createDeferSchedulesPass());
-  buildDeferred(pm, options);
+  buildScheduled(pm, options);
+}
+
+static void buildDeferred(OpPassManager &pm, const PipelineOptions &options) {
+  pm.addPass(createFixRowWidthPass());
+  buildScheduled(pm, options);
 }
 
 static llvm::StringMap<Target> &getTargets() {

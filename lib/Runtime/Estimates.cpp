@@ -15,51 +15,56 @@ using namespace scatter_rt;
 // Nanoseconds or factors, as scripts/fit_cost_model.py fits them to the forced
 // schedules of random problems.
 
+/// Entering any schedule but the sequential one.
+constexpr double kStart = 2100;
 /// What each doubling of the threads adds to all of a task's time.
-constexpr double kCrowded = 0.095;
+constexpr double kCrowded = 0.059;
 /// A byte in order, and what it adds if it comes from beyond the core's cache,
 /// and from beyond the shared one.
-constexpr double kCoreByte = 0.02;
-constexpr double kSharedByte = 0.0022;
-constexpr double kMemoryByte = 0.039;
+constexpr double kCoreByte = 0.017;
+constexpr double kSharedByte = 0.0023;
+constexpr double kMemoryByte = 0.018;
 /// The same for a line out of order, from beyond the first cache on.
-constexpr double kCoreMiss = 0.16;
-constexpr double kSharedMiss = 2.1;
-constexpr double kMemoryMiss = 14;
-/// The part of the shared cache that a kernel can count on.
-constexpr double kCacheShare = 0.29;
-/// What is left of a miss that was prefetched, of one that only a store meets,
-/// and of one in a further pass over a run.
-constexpr double kPrefetched = 0.37;
-constexpr double kStoreMiss = 0.68;
-constexpr double kPassMiss = 0.34;
-/// The lines that the hardware fetches in vain around a run.
-constexpr double kOverfetch = 16;
-/// Following a key; entering a row's loop, the same with code for its width,
-/// and what a row adds if it ends in part of a vector.
-constexpr double kKey = 0.65;
-constexpr double kRow = 1.1;
-constexpr double kHotRow = 0.052;
-constexpr double kTail = 0.63;
+constexpr double kCoreMiss = 0.14;
+constexpr double kSharedMiss = 1.5;
+constexpr double kMemoryMiss = 8;
+/// A run on another page than the last.
+constexpr double kPageMiss = 2.6;
+/// The parts of the core's cache and of the shared one that a kernel can count
+/// on.
+constexpr double kCoreShare = 0.56;
+constexpr double kCacheShare = 0.23;
+/// What is left of a miss that was prefetched, and of one that only a store
+/// meets.
+constexpr double kPrefetched = 0.39;
+constexpr double kStoreMiss = 0.44;
+/// The lines of a run that miss before the hardware follows it, and those that
+/// it fetches in vain.
+constexpr double kMissedLines = 9.5;
+constexpr double kOverfetch = 2.8;
+/// Following a key, entering a row's loop, and ending it in part of a vector.
+constexpr double kKey = 0.29;
+constexpr double kRow = 1.3;
+constexpr double kTail = 1.8;
 /// Loading and storing a vector or an element, and an instruction between.
-constexpr double kVector = 0.049;
-constexpr double kInstruction = 0.067;
+constexpr double kVector = 0.42;
+constexpr double kInstruction = 0.055;
 /// Waiting for the previous update: its store, a masked one, an instruction.
-constexpr double kForward = 2;
-constexpr double kMaskedForward = 5.3;
-constexpr double kLatency = 0.31;
+constexpr double kForward = 1.9;
+constexpr double kMaskedForward = 6.5;
+constexpr double kLatency = 0.26;
 /// For each key: listing and filtering it, sorting it, finding it sorted.
-constexpr double kFilter = 1.4;
-constexpr double kSort = 9.2;
-constexpr double kSorted = 2.3;
+constexpr double kFilter = 0.74;
+constexpr double kSort = 11;
+constexpr double kSorted = 2;
 /// Splitting a flat key, or the number of an update, by a division.
-constexpr double kDivide = 0.41;
+constexpr double kDivide = 0.15;
 /// Starting a run of unknown length, and each step of it.
-constexpr double kSegment = 6.4;
-constexpr double kSegmentStep = 0.79;
+constexpr double kSegment = 6;
+constexpr double kSegmentStep = 0.079;
 /// Entering a block, and the passes over columns that are staged.
-constexpr double kBlock = 130;
-constexpr double kStaged = 3.9;
+constexpr double kBlock = 50;
+constexpr double kStaged = 4;
 
 // These are not fitted, since calls back to back on a few cores flatter them.
 
@@ -70,7 +75,8 @@ constexpr double kContended = 3;
 /// This many threads use all of the memory's bandwidth.
 constexpr double kMemoryThreads = 16;
 
-constexpr int64_t kLineBytes = 64, kFirstCacheBytes = 32 << 10;
+constexpr int64_t kLineBytes = 64, kFirstCacheBytes = 32 << 10,
+                  kMappedPages = 32;
 /// More tasks than threads let a fast thread make up for a slow one.
 constexpr int64_t kTasksPerThread = 4;
 /// The vectors of a row that are held in registers at a time.
@@ -93,7 +99,9 @@ struct Walk {
   double ownBytes, allBytes;
   /// The part of all updates that it reads; it skips the rest.
   double density = 1;
-  bool isHot = false, prefetches = false;
+  bool prefetches = false;
+  /// How many runs lie between two that may wait for each other.
+  double chains = 1;
 };
 
 class Estimator {
@@ -142,6 +150,11 @@ private:
   double writeAll(double share) const {
     return w.writesAll ? stream(2 * share * double(p.destBytes)) : 0;
   }
+  /// A listed update visits every slice before its key, each on its own page.
+  double changePages(double runs) const {
+    return runs * kPageMiss * spill(p.runs / double(w.updates), kMappedPages) *
+           spill(p.footprint, machine.coreCacheBytes);
+  }
   bool canListKeys() const;
   bool isSparse() const {
     return 2 * p.runs * double(std::max(p.runBytes, kLineBytes)) <
@@ -154,11 +167,12 @@ private:
                           : std::min(p.destBytes, w.points * w.elementBytes);
     return written >= machine.sharedCacheBytes / (w.hasBatchLoops ? 4 : 2);
   }
-  /// Enough rows to hide the latency of memory, in a small part of the cache.
+  /// Enough rows to hide the latency of the level that holds the destination.
   int64_t getRowsAhead() const {
-    return std::clamp<int64_t>(kFirstCacheBytes / 3 /
-                                   std::max(p.runBytes, kLineBytes / 2),
-                               4, kMaxPrefetchDistance);
+    int64_t lines = p.destBytes > machine.sharedCacheBytes / 4 ? 64 : 16;
+    return std::clamp<int64_t>(
+        lines * kLineBytes / std::max(p.runBytes, kLineBytes / 2),
+        p.runBytes > 8 * kLineBytes ? 4 : 8, kMaxPrefetchDistance);
   }
   int64_t pickSplitDim() const;
   int64_t pickColumnLines(int64_t bytesPerLine) const;
@@ -171,13 +185,17 @@ private:
 };
 } // namespace
 
-/// Runs at random places: a miss for the first line, and the rest in order.
+/// Runs at random places: a miss for each of the first lines, and the rest in
+/// order.
 double Estimator::jump(double runs, int64_t runBytes, double ownBytes,
                        double allBytes, bool prefetches) const {
-  double miss = kCoreMiss * spill(ownBytes, kFirstCacheBytes) +
-                kSharedMiss * spill(ownBytes, machine.coreCacheBytes) +
-                kMemoryMiss * spillToMemory(allBytes);
-  return runs * (miss * (prefetches ? kPrefetched : 1) +
+  double miss =
+      kCoreMiss * spill(ownBytes, kFirstCacheBytes) +
+      kSharedMiss * spill(ownBytes / kCoreShare, machine.coreCacheBytes) +
+      kMemoryMiss * spillToMemory(allBytes);
+  double lines = 1 + double(runBytes - w.elementBytes) / kLineBytes;
+  return runs * (miss * std::min(lines, kMissedLines) *
+                     (prefetches ? kPrefetched : 1) +
                  double(runBytes) * spill(ownBytes, kFirstCacheBytes) *
                      getByteTime(ownBytes, allBytes));
 }
@@ -200,9 +218,7 @@ double Estimator::compute(double runs, int64_t runBytes) const {
 /// Updates that are combined in memory.
 double Estimator::apply(const Walk &walk) const {
   bool isRow = walk.runBytes > w.elementBytes;
-  double entry = kKey * double(p.depth) + (!isRow       ? 0
-                                           : walk.isHot ? kHotRow
-                                                        : kRow);
+  double entry = kKey * double(p.depth) + (isRow ? kRow : 0);
   if (isRow && walk.runBytes % kVectorBytes)
     entry += kTail;
   double wait = 0;
@@ -210,7 +226,7 @@ double Estimator::apply(const Walk &walk) const {
     wait = (isRow && walk.runBytes % kVectorBytes ? kMaskedForward : kForward) +
            kLatency * double(p.traits.combineCost);
   double busy = std::max(walk.runs * entry + compute(walk.runs, walk.runBytes),
-                         walk.runs * p.repeats * wait);
+                         walk.runs / walk.chains * p.repeats * wait);
   // Sorted keys visit each row once.
   double visits = walk.runs * (p.isSorted ? 1 - p.repeats : 1);
   return busy + readUpdates(walk) +
@@ -354,17 +370,17 @@ double Estimator::ownership() {
                double(p.destBytes) * even,
                double(p.destBytes),
                p.isSorted ? 1 : share,
-               /*isHot=*/true,
                /*prefetches=*/true};
   double divisions = double(p.depth - 1) * updates * share +
                      (w.updates == w.outerUpdates ? 0 : updates * (1 + share));
   // Only the start of a row is prefetched, and what lies before its key is far.
-  double slices = p.runs / updates, time = 0;
+  double slices = p.runs / updates, time = changePages(walk.runs);
   walk.prefetches = slices <= 1;
+  walk.chains = slices;
   // In each slice, neighbouring owners share the line at their cut.
   if (choice.tasks > 1 && !p.isSorted)
-    time = walk.runs * kContended *
-           std::min(1.0, kLineBytes * slices / walk.ownBytes);
+    time += walk.runs * kContended *
+            std::min(1.0, kLineBytes * slices / walk.ownBytes);
   return time + getWakeTime(choice.tasks) + writeAll(even) + readKeys(updates) +
          updates * kFilter * double(p.depth) + divisions * kDivide +
          updates * share * kKey + apply(walk);
@@ -399,18 +415,17 @@ double Estimator::segments() {
   double used =
       share * (p.traits.combineCost > 0 ? 1 : std::min(1.0, keys / updates));
   double runs = p.runs * used, steps = updates * used * passes;
-  time += even * (w.writesAll ? keys : std::min(keys, updates)) * passes *
-              kSegment +
+  // Only the first pass over a run is surprised by its length.
+  time += even * (w.writesAll ? keys : std::min(keys, updates)) *
+              (kSegment * p.runs / updates + kSegmentStep * passes) +
           even * keys * double(p.depth - 1) * kDivide +
           (w.updates == w.outerUpdates ? 0 : steps * kDivide) + writeAll(even) +
+          changePages(runs) +
           std::max(steps * kSegmentStep + compute(runs, p.runBytes),
                    steps * kLatency * double(p.traits.combineCost));
-  // Each pass over a run jumps from row to row.
-  auto all = double(w.points * w.elementBytes);
-  if (passes > p.runs / updates)
-    time += steps * kMemoryMiss * kPassMiss * spillToMemory(p.footprint);
   if (p.isSorted || p.traits.gatheredBytes)
-    return time + readUpdates({runs, p.runBytes, 0, 0, 1, true, true});
+    return time + readUpdates({runs, p.runBytes, 0, 0, 1, true});
+  auto all = double(w.points * w.elementBytes);
   return time + jump(runs, p.runBytes, all, p.footprint, /*prefetches=*/true);
 }
 
@@ -424,8 +439,7 @@ double Estimator::privatized() {
   return getWakeTime(choice.tasks) + kBlock + writeAll(1) +
          stream(destBytes * (1 + tasks)) + compute(tasks, p.destBytes) +
          readKeys(p.runs / tasks) +
-         apply({p.runs / tasks, p.runBytes, destBytes, destBytes * tasks, 1,
-                /*isHot=*/true});
+         apply({p.runs / tasks, p.runBytes, destBytes, destBytes * tasks});
 }
 
 namespace {
@@ -452,7 +466,8 @@ double scatter_rt::estimateOn(Schedule schedule, const Problem &problem,
   choice.tasks = 1;
   choice.splitDim = problem.w.rank;
   choice.reason = kEstimates[schedule].reason;
-  return (Estimator(problem, threads, choice).*
-          kEstimates[schedule].estimate)() *
-         (1 + kCrowded * std::log2(double(threads)));
+  Estimator estimator(problem, threads, choice);
+  return (schedule == Sequential ? 0 : kStart) +
+         (estimator.*kEstimates[schedule].estimate)() *
+             (1 + kCrowded * std::log2(double(threads)));
 }

@@ -14,23 +14,6 @@ using namespace mlir::scatter::cpu;
 
 constexpr int64_t kMaxUnrolledVectors = 8;
 
-/// Like the stride in the type, which a collapsed unit dimension makes dynamic.
-static int64_t inferStride(Value buffer, int64_t dim) {
-  if (auto collapse = buffer.getDefiningOp<memref::CollapseShapeOp>()) {
-    ReassociationIndices group = collapse.getReassociationIndices()[dim];
-    llvm::erase_if(group, [&](int64_t source) {
-      return collapse.getSrcType().getDimSize(source) == 1;
-    });
-    if (group.size() == 1)
-      return inferStride(collapse.getSrc(), group.front());
-  }
-  if (auto view = buffer.getDefiningOp<memref::SubViewOp>();
-      view && view.hasUnitStride() &&
-      view.getType().getRank() == view.getSourceType().getRank())
-    return inferStride(view.getSource(), dim);
-  return cast<MemRefType>(buffer.getType()).getStridesAndOffset().first[dim];
-}
-
 FlatBuffer::FlatBuffer(Emitter &e, Value buffer) {
   auto type = cast<MemRefType>(buffer.getType());
   elementType = type.getElementType();
@@ -40,10 +23,11 @@ FlatBuffer::FlatBuffer(Emitter &e, Value buffer) {
   auto orConstant = [&](int64_t known, Value dynamic) {
     return ShapedType::isDynamic(known) ? e(dynamic) : e.index(known);
   };
-  Val last = orConstant(type.getStridesAndOffset().second, layout.getOffset());
+  auto [knownStrides, knownOffset] = type.getStridesAndOffset();
+  Val last = orConstant(knownOffset, layout.getOffset());
   offset = last;
   for (int64_t dim : llvm::seq(type.getRank())) {
-    Val stride = orConstant(inferStride(buffer, dim), layout.getStrides()[dim]);
+    Val stride = orConstant(knownStrides[dim], layout.getStrides()[dim]);
     strides.push_back(stride);
     last = last + (stride * (e(layout.getSizes()[dim]) - 1)).max(0);
   }

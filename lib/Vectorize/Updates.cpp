@@ -158,11 +158,12 @@ void UpdateWriter::emitKeyedLoops(Point point, ArrayRef<unsigned> order,
   };
   Val size = e(sizes[loop]);
   if (k.limit && keyed == 1 && k.roles.batchLoops.empty()) {
-    // The loop starts early, so that the first rows are prefetched too.
     Val last = e(k.limit) - 1, ahead = last.min(k.ahead).max(0);
-    return e.loop(ahead * -1, size, [&](Val at) {
+    // No earlier list has prefetched the first rows of this one.
+    e.loop(0, ahead, [&](Val at) { prefetchRow(point.with(loop, at)); });
+    return e.loop(0, size, [&](Val at) {
       prefetchRow(point.with(loop, (at + ahead).min(last)));
-      e.when(at >= 0, [&] { emitInner(at); });
+      emitInner(at);
     });
   }
   // Around a single element, loop control is a large part of the work.

@@ -64,10 +64,42 @@ static void narrowCheck(CheckOp op) {
       memref::SubViewOp::create(b, indices, offsets, sizes, steps));
 }
 
+/// The type of a collapse forgets the stride of a dimension of dynamic size. A
+/// subview that drops the same unit dimensions keeps it.
+static void keepStrides(memref::CollapseShapeOp op) {
+  MemRefType source = op.getSrcType();
+  if (op.getType().getLayout().isIdentity())
+    return;
+  auto [sourceStrides, offset] = source.getStridesAndOffset();
+  SmallVector<int64_t> strides;
+  for (ReassociationIndices group : op.getReassociationIndices()) {
+    llvm::erase_if(group,
+                   [&](int64_t dim) { return source.getDimSize(dim) == 1; });
+    if (group.size() != 1)
+      return;
+    strides.push_back(sourceStrides[group.front()]);
+  }
+  MemRefType type =
+      MemRefType::Builder(op.getType())
+          .setLayout(StridedLayoutAttr::get(op.getContext(), offset, strides));
+  if (type == op.getType())
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  SmallVector<OpFoldResult> offsets(source.getRank(), b.getIndexAttr(0)),
+      steps(source.getRank(), b.getIndexAttr(1));
+  Value view = memref::SubViewOp::create(
+      b, type, op.getSrc(), offsets,
+      memref::getMixedSizes(b, op.getLoc(), op.getSrc()), steps);
+  op.getResult().replaceUsesWithIf(view, [](OpOperand &use) {
+    return isa<memref::LoadOp, CheckOp, GenericOp, SortOp>(use.getOwner());
+  });
+}
+
 namespace {
 struct FoldBroadcasts
     : scatter::impl::ScatterFoldBroadcastsBase<FoldBroadcasts> {
   void runOnOperation() override {
+    getOperation()->walk(keepStrides);
     getOperation()->walk(foldReads);
     getOperation()->walk(narrowCheck);
   }

@@ -38,3 +38,12 @@ func.func @each_component_of_a_tuple_has_its_own_range(
       : memref<5xf32> into memref<4x8xf32>[memref<5x2xi64, strided<[1, 0]>>]
   return
 }
+
+// CHECK-LABEL: func.func @a_row_of_a_table_is_known_to_be_packed(
+// CHECK:         scatter.check {{.+}} : memref<?xi64, strided<[1]>>
+func.func @a_row_of_a_table_is_known_to_be_packed(%row: memref<1x?xi64, strided<[?, 1]>>, %n: index) {
+  %list = memref.collapse_shape %row [[0, 1]]
+      : memref<1x?xi64, strided<[?, 1]>> into memref<?xi64, strided<[?]>>
+  scatter.check %list in [%n] axis 0 : memref<?xi64, strided<[?]>>
+  return
+}

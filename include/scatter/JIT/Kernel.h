@@ -6,6 +6,7 @@
 
 #include "scatter/JIT/Compiler.h"
 #include "scatter/Runtime/Runtime.h"
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace llvm::orc {
@@ -49,7 +50,8 @@ private:
 
   /// Compiles a schedule that this kernel has chosen, if that is the first
   /// time.
-  llvm::Expected<scatter_entry> getDeferred(llvm::StringRef text);
+  llvm::Expected<scatter_entry> getDeferred(llvm::StringRef text,
+                                            int64_t rowWidth);
   static int64_t callDeferred(const int64_t *words);
 
   Signature signature;
@@ -57,7 +59,7 @@ private:
   CompileOptions options;
   std::string cacheDirectory;
   uint64_t cacheBytes = 0;
-  llvm::StringMap<std::unique_ptr<Kernel>> deferred;
+  llvm::StringMap<llvm::DenseMap<int64_t, std::unique_ptr<Kernel>>> deferred;
   llvm::SmallVector<int32_t> buffers;
   llvm::orc::JITDylib *library = nullptr;
   scatter_entry entry = nullptr;

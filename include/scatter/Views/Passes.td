@@ -26,7 +26,8 @@ def ScatterFoldBroadcasts : Pass<"scatter-fold-broadcasts"> {
     A `scatter.generic` reads position 0 of such a dimension, and a
     `scatter.check` tests only that position. An element-wise scatter whose index
     is broadcast along a row then has one key for the row, and takes the same
-    kernel as `scatter.rows`. Run it after bufferization.
+    kernel as `scatter.rows`. Kernels also see the strides that the type of a
+    `memref.collapse_shape` forgets. Run it after bufferization.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect"
