@@ -122,7 +122,8 @@ static LogicalResult verifyPart(KernelOp op, Region &region, StringRef name) {
              << "uses the argument of '" << name
              << "'; only 'finish' may, to load the element that it writes";
   }
-  if (&region == &op.getInit())
+  if (&region == &op.getInit() ||
+      llvm::is_contained(op.getDest().getType().getShape(), 0))
     return success();
   WalkResult reads = generic.walk([&](memref::LoadOp load) -> WalkResult {
     if (load.getMemRef() != op.getDest())

@@ -185,9 +185,11 @@ void Chooser::explain(const scatter_rt::Query *query,
 void Chooser::run(const ChooseSchedulesPassOptions &options) {
   Schedule forced = main.getSchedule();
   main.setSchedule(Schedule::Auto);
+  // Upstream's verifier takes any view of an empty type to be out of bounds.
+  bool canCut = k.destSizes.size() < 64 &&
+                !llvm::is_contained(k.op.getDest().getType().getShape(), 0);
   for (const ScheduleEntry &entry : getSchedules())
-    if ((forced == Schedule::Auto || forced == entry.schedule) &&
-        k.destSizes.size() < 64 &&
+    if ((forced == Schedule::Auto || forced == entry.schedule) && canCut &&
         findObstacle(entry.schedule, main, k.roles, Backend::Cpu).empty())
       candidates.push_back(entry.schedule);
   scatter_rt::Machine machine = scatter_rt::getMachine();

@@ -48,7 +48,8 @@ static void narrowCheck(CheckOp op) {
   SmallVector<unsigned> dims = getBroadcastDims(indices);
   if (op.getTuples())
     llvm::erase(dims, op.getIndices().getType().getRank() - 1);
-  if (dims.empty())
+  if (dims.empty() ||
+      llvm::is_contained(op.getIndices().getType().getShape(), 0))
     return;
 
   ImplicitLocOpBuilder b(op.getLoc(), op);
@@ -68,7 +69,8 @@ static void narrowCheck(CheckOp op) {
 /// subview that drops the same unit dimensions keeps it.
 static void keepStrides(memref::CollapseShapeOp op) {
   MemRefType source = op.getSrcType();
-  if (op.getType().getLayout().isIdentity())
+  if (op.getType().getLayout().isIdentity() ||
+      llvm::is_contained(source.getShape(), 0))
     return;
   auto [sourceStrides, offset] = source.getStridesAndOffset();
   SmallVector<int64_t> strides;

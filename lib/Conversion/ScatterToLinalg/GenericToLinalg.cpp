@@ -77,6 +77,11 @@ static SetVector<Value> findKeyInputs(GenericOp op) {
   return inputs;
 }
 
+/// Upstream's verifier takes any slice of such a type to be out of bounds.
+static bool isEmpty(ShapedType type) {
+  return llvm::is_contained(type.getShape(), 0);
+}
+
 Lowering::Lowering(GenericOp op)
     : op(op), e(op), sizes(op.buildLoopSizes(e)), point(sizes.size()) {
   SetVector<Value> keyInputs = findKeyInputs(op);
@@ -84,7 +89,8 @@ Lowering::Lowering(GenericOp op)
   // not bound to the destination may have none.
   for (int64_t loop : llvm::seq<int64_t>(op.getNumLoops())) {
     bool isInner = llvm::is_contained(op.getBinding(), loop) &&
-                   !keyInputs.contains(op.getBody()->getArgument(loop));
+                   !keyInputs.contains(op.getBody()->getArgument(loop)) &&
+                   (op.isMap() || !isEmpty(op.getDestType()));
     (isInner ? innerLoops : outerLoops).push_back(loop);
   }
 }
@@ -162,6 +168,11 @@ Slice Lowering::describeSlice(Value source, ValueRange position,
       slice.offsets.push_back(coordinate);
       slice.sizes.push_back(e.getIndexAttr(1));
       slice.isWhole = false;
+      // Upstream's folds take the first unit dimensions to be the dropped ones.
+      if (!slice.shape.empty()) {
+        slice.shape.push_back(1);
+        slice.loops.push_back(e.getAffineConstantExpr(0));
+      }
       continue;
     }
     OpFoldResult size = getAsOpFoldResult(sizes[innerLoops[innerDims[dim]]]);
@@ -252,7 +263,8 @@ void Lowering::promoteReads(linalg::GenericOp generic) {
     // A read that never runs may be out of bounds, but a slice may not.
     Slice slice = describeSlice(source, position, innerDims);
     auto type = cast<ShapedType>(source.getType());
-    if (llvm::any_of(llvm::zip_equal(slice.sizes, type.getShape()),
+    if ((isEmpty(type) && !slice.isWhole) ||
+        llvm::any_of(llvm::zip_equal(slice.sizes, type.getShape()),
                      [](auto pair) {
                        auto [size, limit] = pair;
                        return ShapedType::isStatic(limit) &&

@@ -27,6 +27,13 @@ def test_programs(seed):
     program.check_target(OTHER_TARGETS[seed // 3 % len(OTHER_TARGETS)])
 
 
+# Types that are known to be empty, and a unit dimension before a keyed one.
+@pytest.mark.parametrize("seed", [115, 209, 249, 538, 672])
+def test_programs_that_upstream_is_touchy_about(seed):
+    for target in COMPILED_TARGETS:
+        Program(seed).check_target(target)
+
+
 @pytest.mark.parametrize("risk", RISKS)
 def test_risky_programs(risk):
     found = (seed for seed in range(1000) if re.search(RISKS[risk], program_for(seed).text))

@@ -232,7 +232,14 @@ class Builder:
         text = f"[{join(offsets)}] [{join(self.sizes(like))}] [{join(steps)}]"
         return text, (*map(times, strides, steps), start), set(steps) <= {1}
 
+    def sliceable(self, array):
+        """Upstream's verifier refuses any slice of a dimension that it knows to be empty."""
+        if 0 not in array.dims:
+            return array
+        return self.cast(array, replace(array, dims=tuple(size or None for size in array.dims)))
+
     def slice(self, array, shape):
+        array = self.sliceable(array)
         result = replace(array, shape=tuple(shape), dims=self.hide(shape))
         window, layout, has_no_gaps = self.window(array, result)
         if not array.is_memref:
@@ -244,6 +251,8 @@ class Builder:
         return self.define(result, f"memref.subview {array.name}{window} : {array.type} to {{}}")
 
     def insert(self, part, array):
+        if 0 in array.dims:
+            return array
         window, _, _ = self.window(array, part)
         text = f"tensor.insert_slice {part.name} into {array.name}{window} : {part.type} into {{}}"
         return self.define(array, text)
