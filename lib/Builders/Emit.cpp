@@ -175,6 +175,10 @@ Val Emitter::broadcastLike(Value value, Type like) {
 }
 
 Val Emitter::dim(Value shaped, int64_t dim) {
+  // Upstream folds the size of a subview, but not of this.
+  if (auto view = shaped.getDefiningOp<memref::ReinterpretCastOp>();
+      view && view.isDynamicSize(dim))
+    return (*this)(view.getDynamicSize(dim));
   return {*this, linalg::createOrFoldDimOp(*this, getLoc(), shaped, dim)};
 }
 

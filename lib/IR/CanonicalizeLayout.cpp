@@ -67,15 +67,30 @@ LogicalResult patterns::turnSingleKeysIntoRows(IndexedOpInterface op,
 
   Location loc = op.getLoc();
   buildShapeChecks(rewriter, op);
-  // A slice, unlike a collapse, is a view of a buffer with any strides.
+  // A slice, unlike a collapse, is a view of a buffer with any strides. But of
+  // several dimensions, upstream may take another of size 1 for the dropped
+  // one.
   auto tuples = cast<RankedTensorType>(op.getIndices().getType());
   SmallVector<OpFoldResult> zeros(listRank + 1, rewriter.getIndexAttr(0)),
       ones(listRank + 1, rewriter.getIndexAttr(1));
+  bool isAmbiguous =
+      listRank > 1 &&
+      llvm::any_of(tuples.getShape().drop_back(2), [](int64_t size) {
+        return size == 1 || ShapedType::isDynamic(size);
+      });
+  SmallVector<ReassociationIndices> groups;
+  for (int64_t dim : llvm::seq<int64_t>(listRank))
+    groups.push_back({dim});
+  if (isAmbiguous)
+    groups.back().push_back(listRank);
   Value indices;
   if (DenseElementsAttr constant = getConstantTensor(op.getIndices()))
     indices = arith::ConstantOp::create(
         rewriter, loc,
         constant.reshape(tuples.clone(tuples.getShape().drop_back())));
+  else if (isAmbiguous)
+    indices =
+        tensor::CollapseShapeOp::create(rewriter, loc, op.getIndices(), groups);
   else
     indices = tensor::ExtractSliceOp::create(
         rewriter, loc, tuples.clone(tuples.getShape().drop_back()),

@@ -135,6 +135,10 @@ Value Sweep::emitSlice(const Atom &element, ArrayRef<Expr> counters) {
         (stripe->loop && (counters.empty() ||
                           counters[0].getLoops() != loopBit(*stripe->loop))))
       return {};
+    // Upstream may drop an earlier unit dimension instead, and swap two
+    // strides.
+    if (!stripe->loop && shape.size() >= 2)
+      return {};
     offsets.push_back(stripe->offset);
     strides.emplace_back(stripe->stride);
     sizes.push_back(stripe->loop ? getLoopSize(counters.consume_front()) : 1);

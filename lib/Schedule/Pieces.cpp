@@ -64,19 +64,18 @@ Value Whole::view(Value buffer, const Box &box, bool dropKeyDims) {
   if (isAll)
     return buffer;
   SmallVector<OpFoldResult> steps(box.size(), e.getIndexAttr(1));
-  MemRefType type = memref::SubViewOp::inferResultType(
-      cast<MemRefType>(buffer.getType()), offsets, sizes, steps);
-  if (dropKeyDims) {
-    auto [strides, offset] = type.getStridesAndOffset();
-    SmallVector<int64_t> shape(type.getShape());
-    for (unsigned dim : llvm::reverse(roles.keyDims)) {
-      shape.erase(shape.begin() + dim);
-      strides.erase(strides.begin() + dim);
-    }
-    type = MemRefType::Builder(type).setShape(shape).setLayout(
-        StridedLayoutAttr::get(e.getContext(), offset, strides));
+  auto part = memref::SubViewOp::create(e, buffer, offsets, sizes, steps);
+  if (!dropKeyDims)
+    return part;
+  // A subview cannot say which of its unit dimensions it drops.
+  auto layout = memref::ExtractStridedMetadataOp::create(e, part);
+  SmallVector<OpFoldResult> strides = layout.getConstifiedMixedStrides();
+  for (unsigned dim : llvm::reverse(roles.keyDims)) {
+    sizes.erase(sizes.begin() + dim);
+    strides.erase(strides.begin() + dim);
   }
-  return memref::SubViewOp::create(e, type, buffer, offsets, sizes, steps);
+  return memref::ReinterpretCastOp::create(
+      e, part, layout.getConstifiedMixedOffset(), sizes, strides);
 }
 
 Val Whole::getUpdateCount() {

@@ -77,7 +77,10 @@ static void keepStrides(memref::CollapseShapeOp op) {
   for (ReassociationIndices group : op.getReassociationIndices()) {
     llvm::erase_if(group,
                    [&](int64_t dim) { return source.getDimSize(dim) == 1; });
-    if (group.size() != 1)
+    // Upstream takes the first unit dimensions to be the dropped ones.
+    if (group.size() != 1 ||
+        source.getRank() - group.front() !=
+            op.getType().getRank() - static_cast<int64_t>(strides.size()))
       return;
     strides.push_back(sourceStrides[group.front()]);
   }

@@ -245,3 +245,17 @@ def test_an_error_has_its_parts_as_data():
     error = caught.value
     assert (error.position, error.op) == ("input:2:12", "scatter.rows")
     assert error.detail == "reduction 'sub' is not defined for element type 'i1'"
+
+
+@pytest.mark.parametrize("target", ["cpu", "loops", "linalg"])
+def test_tuples_of_one_keep_their_strides_behind_a_unit_dimension(target):
+    text = """!tuples = memref<1x5x1xi64, strided<[?, ?, ?], offset: ?>>
+    func.func @main(%data: tensor<6xi32>, %view: !tuples, %new: tensor<1x5xi32>) -> tensor<6xi32> {
+      %at = bufferization.to_tensor %view restrict : !tuples to tensor<1x5x1xi64>
+      %out = scatter.nd none %new into %data[%at]
+          : tensor<1x5xi32> into tensor<6xi32>[tensor<1x5x1xi64>]
+      return %out : tensor<6xi32>
+    }"""
+    at = (np.arange(15) // 3).reshape(1, 5, 3)[:, ::-1, :1]
+    result = ms.compile(text, target)(np.zeros(6, np.int32), at, [[1, 2, 3, 4, 5]])
+    assert result.tolist() == [5, 4, 3, 2, 1, 0]

@@ -151,3 +151,18 @@ def test_stores_that_bypass_the_cache_write_just_their_elements(kernel):
             expected[:, offset : offset + width] = values
             copy(whole[:, offset : offset + width], values, *values.shape)
             assert_same_bits(whole, expected, f"width {width}, offset {offset}")
+
+
+@pytest.mark.parametrize("target", ["cpu", "linalg"])
+@pytest.mark.parametrize("schedule", CPU_SCHEDULES)
+def test_a_unit_dimension_is_not_taken_for_the_keyed_one(schedule, target):
+    data, new = "memref<1x5x4xi32, strided<[?, ?, ?], offset: ?>>", "memref<1x5x2xi32>"
+    text = f"""func.func @main(%data: {data}, %at: memref<2xi64>, %new: {new}) {{
+      scatter.rows add %new into %data[%at] axis 2 schedule {schedule}
+          : {new} into {data}[memref<2xi64>]
+      return
+    }}"""
+    actual, expected = np.zeros((2, 1, 5, 4), np.int32)
+    expected[..., [3, 1]] = updates = np.arange(10, dtype=np.int32).reshape(1, 5, 2)
+    ms.compile(text, target)(actual, np.array([3, 1]), updates)
+    assert_same_bits(actual, expected, schedule)

@@ -28,7 +28,7 @@ def test_programs(seed):
 
 
 # Types that are known to be empty, and a unit dimension before a keyed one.
-@pytest.mark.parametrize("seed", [115, 209, 249, 538, 672])
+@pytest.mark.parametrize("seed", [115, 209, 249, 672, 1029])
 def test_programs_that_upstream_is_touchy_about(seed):
     for target in COMPILED_TARGETS:
         Program(seed).check_target(target)

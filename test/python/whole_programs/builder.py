@@ -232,14 +232,9 @@ class Builder:
         text = f"[{join(offsets)}] [{join(self.sizes(like))}] [{join(steps)}]"
         return text, (*map(times, strides, steps), start), set(steps) <= {1}
 
-    def sliceable(self, array):
-        """Upstream's verifier refuses any slice of a dimension that it knows to be empty."""
-        if 0 not in array.dims:
-            return array
-        return self.cast(array, replace(array, dims=tuple(size or None for size in array.dims)))
-
     def slice(self, array, shape):
-        array = self.sliceable(array)
+        if 0 in array.shape:  # Upstream's verifier refuses it, once the type says so.
+            return self.empty(self.like(shape, array.element, array.is_memref))
         result = replace(array, shape=tuple(shape), dims=self.hide(shape))
         window, layout, has_no_gaps = self.window(array, result)
         if not array.is_memref:
@@ -251,7 +246,7 @@ class Builder:
         return self.define(result, f"memref.subview {array.name}{window} : {array.type} to {{}}")
 
     def insert(self, part, array):
-        if 0 in array.dims:
+        if 0 in array.shape:
             return array
         window, _, _ = self.window(array, part)
         text = f"tensor.insert_slice {part.name} into {array.name}{window} : {part.type} into {{}}"
