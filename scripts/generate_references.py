@@ -14,6 +14,7 @@ OP_GROUPS = {
     "NamedOps.td": "Scatters, gathers and their checks",
     "ViewOps.td": "Views",
     "KernelOps.td": "The normal form",
+    "ScheduleOps.td": "Kernels and schedules",
 }
 
 

@@ -39,7 +39,7 @@ static void guardReads(KeyOp key) {
 static void guardWrites(GenericOp op) {
   auto kernel = dyn_cast<KernelOp>(op->getParentOp());
   Emitter outside(kernel ? kernel.getOperation() : op), inside(op.getYield());
-  auto key = op.getYield().getKeysMutable().begin();
+  auto *key = op.getYield().getKeysMutable().begin();
   for (auto [dim, loop] : llvm::enumerate(op.getBinding())) {
     if (loop != kKeyDim)
       continue;

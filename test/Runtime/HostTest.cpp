@@ -22,7 +22,8 @@ struct Host : scatter_host {
     };
     allocate = [](void *self, int64_t bytes) -> void * {
       ++static_cast<Host *>(self)->liveBlocks;
-      return static_cast<char *>(malloc(bytes + 1)) + 1;
+      auto *block = static_cast<char *>(malloc(bytes + 1));
+      return block + 1;
     };
     release = [](void *self, void *data) {
       --static_cast<Host *>(self)->liveBlocks;
