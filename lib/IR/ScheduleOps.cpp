@@ -117,7 +117,7 @@ static LogicalResult verifyPart(KernelOp op, Region &region, StringRef name) {
     bool readsOwnElement =
         load && load->getParentOp() == generic &&
         llvm::equal(load.getIndices(), generic.getBody()->getArguments());
-    if (user != generic && !(readsOwnElement && &region == &op.getFinish()))
+    if (user != generic && (!readsOwnElement || &region != &op.getFinish()))
       return user->emitOpError()
              << "uses the argument of '" << name
              << "'; only 'finish' may, to load the element that it writes";

@@ -81,7 +81,7 @@ Error mlir::scatter::checkNesting(StringRef text) {
     std::string detail = "the text nests deeper than the limit of " +
                          utostr(kMaxNesting) + " levels";
     return make_error<CompileError>(CompileError::Kind::Value,
-                                    position + ": " + detail,
+                                    (Twine(position) + ": " + detail).str(),
                                     CompileError::Parts{position, "", detail});
   }
   return Error::success();

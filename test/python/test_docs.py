@@ -35,6 +35,12 @@ BLOCK = re.compile(
 )
 
 
+# Results, the loops of a generic, and the argument of a kernel's region.
+DEFINITION = re.compile(
+    r"^[^=\n]*=(?=\s*\"?\w+\.)|(?<!to )\([%\w, ]*\) (?:to|into)|\w\(%\w+\) \{$", re.MULTILINE
+)
+
+
 def verify_mlir(text):
     """Verifies a module, or a fragment whose free values become a function's arguments."""
     if re.search(r"^(func\.func|module|\"builtin\.module\")", text, re.MULTILINE):
@@ -51,9 +57,7 @@ def verify_mlir(text):
             wrong = re.search(
                 r"value '(%\w+)' expects different type.*?'(.+?)' vs 'none'", str(error)
             )
-            defined = " ".join(
-                re.findall(r"^[^=\n]*=(?= *\"?\w+\.)|(?<!to )\([%\w, ]*\) (?:to|into)", text, re.M)
-            )
+            defined = " ".join(DEFINITION.findall(text))
             unknown = set(re.findall(r"%\w+", text)) - set(re.findall(r"%\w+", defined)) - set(free)
             if not wrong and not unknown:
                 raise
