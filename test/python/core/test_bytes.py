@@ -38,7 +38,7 @@ def test_narrow_scalars_cross_a_call():
 
 
 def test_float8_comes_in_by_dlpack():
-    torch = pytest.importorskip("torch")
+    torch = pytest.importorskip("torch", minversion="2.10")  # Earlier ones do not export float8.
     names = ["e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"]
     tensors = [torch.tensor(BYTES).view(getattr(torch, f"float8_{name}")) for name in names]
     results = identity([f"tensor<?xf8{name.upper()}>" for name in names])(*tensors)
