@@ -15,6 +15,15 @@ SmallVector<Value> scatter::getInputs(Operation *op) {
   return inputs.takeVector();
 }
 
+SetVector<Value> scatter::findInputs(GenericOp op, ValueRange values) {
+  SetVector<Value> inputs(values.begin(), values.end());
+  for (size_t next = 0; next < inputs.size(); ++next)
+    if (Operation *producer = inputs[next].getDefiningOp();
+        producer && producer->getParentOp() == op)
+      inputs.insert_range(getInputs(producer));
+  return inputs;
+}
+
 BodyCloner::BodyCloner(GenericOp op, ValueRange point) : op(op) {
   mapping.map(op.getBody()->getArguments(), point);
 }
@@ -56,8 +65,7 @@ void scatter::lowerToLoops(GenericOp op) {
     e.when(emitIsKept(e, op, position), [&] {
       Value value = body.getUpdate(e);
       if (op.getReduction() != Reduction::None)
-        value = emitCombine(e, op.getReduction(), op.getIsUnsigned(),
-                            e.read(op.getDest(), position), value);
+        value = emitCombine(e, op, e.read(op.getDest(), position), value);
       e.store(value, op.getDest(), position);
     });
   });

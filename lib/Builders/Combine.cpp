@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "scatter/IR/Combiner.h"
 #include "scatter/IR/ElementTypes.h"
 
 using namespace mlir;
@@ -91,6 +92,15 @@ Value scatter::emitCombine(Emitter &e, Reduction reduction, bool isUnsigned,
   }
   bool isOr = reduction == Reduction::Add || reduction == Reduction::Max;
   return isOr ? e(old) | update : e(old) & update;
+}
+
+Value scatter::emitCombine(Emitter &e, GenericOp op, Value old, Value update) {
+  Region *combiner = op.getCombiner();
+  if (!combiner)
+    return emitCombine(e, op.getReduction(), op.getIsUnsigned(), old, update);
+  return castSignedness(e, e.getLoc(),
+                        applyCombiner(e, *combiner, {old, update}).front(),
+                        update.getType());
 }
 
 static Value emitFloat(Emitter &e, Type type, double re, double im) {

@@ -3,6 +3,7 @@
 
 #include "scatter/Builders/Emit.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -234,13 +235,27 @@ void Emitter::store(Value value, Value buffer, ValueRange position) {
                           position);
 }
 
+Value Emitter::write(Value value, Value tensor, ValueRange position) {
+  return tensor::InsertOp::create(*this, asElementOf(*this, value, tensor),
+                                  tensor, position);
+}
+
+Block *scatter::getStackBlock(Block *block) {
+  // A sequential loop has the trait, but its lowering does not free the stack.
+  auto isScope = [](Operation *op) {
+    return op->hasTrait<OpTrait::IsIsolatedFromAbove>() ||
+           (op->hasTrait<OpTrait::AutomaticAllocationScope>() &&
+            !isa<scf::ForOp, affine::AffineForOp>(op));
+  };
+  Region *region = block->getParent();
+  while (!isScope(region->getParentOp()) && region->getParentRegion())
+    region = region->getParentRegion();
+  return &region->front();
+}
+
 Value Emitter::stackBuffer(ArrayRef<int64_t> shape, Type elementType) {
   InsertionGuard guard(*this);
-  Operation *scope = getInsertionBlock()->getParentOp();
-  while (!isa<FunctionOpInterface, scf::ForallOp, scf::ParallelOp>(scope) &&
-         scope->getParentOp())
-    scope = scope->getParentOp();
-  setInsertionPointToStart(&scope->getRegion(0).front());
+  setInsertionPointToStart(getStackBlock(getInsertionBlock()));
   return memref::AllocaOp::create(*this, MemRefType::get(shape, elementType));
 }
 
@@ -285,6 +300,37 @@ void Emitter::loopNest(ValueRange sizes, function_ref<void(ValueRange)> body) {
     setInsertionPointToStart(loop.getBody());
   }
   body(position);
+}
+
+SmallVector<Value> Emitter::foldNest(
+    ValueRange sizes, ValueRange initial,
+    function_ref<SmallVector<Value>(ValueRange, ValueRange)> body) {
+  if (sizes.empty())
+    return body({}, initial);
+  return fold(0, sizes.front(), 1, initial, [&](Val at, ValueRange outer) {
+    return foldNest(sizes.drop_front(), outer,
+                    [&](ValueRange rest, ValueRange carried) {
+                      SmallVector<Value> position = {at};
+                      llvm::append_range(position, rest);
+                      return body(position, carried);
+                    });
+  });
+}
+
+SmallVector<Value>
+Emitter::updateIf(Value condition, ValueRange values,
+                  function_ref<SmallVector<Value>()> update) {
+  if (matchPattern(condition, m_One()))
+    return update();
+  return scf::IfOp::create(
+             *this, condition,
+             [&](OpBuilder &, Location) {
+               scf::YieldOp::create(*this, update());
+             },
+             [&](OpBuilder &, Location) {
+               scf::YieldOp::create(*this, values);
+             })
+      .getResults();
 }
 
 void Emitter::when(Value condition, function_ref<void()> onTrue,
@@ -335,30 +381,36 @@ GenericOp Emitter::map(Value dest, function_ref<Value(ValueRange)> element) {
 GenericOp
 Emitter::generic(Reduction reduction, Value dest, ValueRange sizes,
                  ArrayRef<int64_t> binding,
-                 function_ref<SmallVector<Value>(ValueRange)> update) {
+                 function_ref<SmallVector<Value>(ValueRange)> update,
+                 Region *combiner) {
   return GenericOp::create(
       *this, reduction, dest, sizes, binding,
       [&](OpBuilder &, Location, ValueRange point) {
         SmallVector<Value> values = update(point);
         YieldOp::create(*this, asElementOf(*this, values.front(), dest),
                         ValueRange(values).drop_front());
-      });
+      },
+      combiner);
 }
 
 Val Emitter::reduce(Reduction reduction, Value initial, ValueRange sizes,
                     function_ref<Value(ValueRange)> element, bool onBuffer) {
+  // Not every compiler of linalg takes a tensor of `index`.
+  Type type = initial.getType(),
+       stored = type.isIndex() && !onBuffer ? getI64Type() : type;
   Value cell;
   if (onBuffer) {
-    cell = stackBuffer({}, initial.getType());
+    cell = stackBuffer({}, type);
     store(initial, cell);
   } else {
-    cell = tensor::FromElementsOp::create(
-        *this, RankedTensorType::get({}, initial.getType()), initial);
+    cell = map(tensor::EmptyOp::create(*this, ArrayRef<int64_t>(), stored),
+               [&](ValueRange) { return (*this)(initial).to(stored); })
+               .getResult(0);
   }
   GenericOp op = generic(reduction, cell, sizes, {}, [&](ValueRange point) {
-    return SmallVector<Value>{element(point)};
+    return SmallVector<Value>{(*this)(element(point)).to(stored)};
   });
-  return read(onBuffer ? cell : op.getResult(0));
+  return read(onBuffer ? cell : op.getResult(0)).to(type);
 }
 
 std::string scatter::formatPlaceholders(size_t count) {

@@ -258,6 +258,8 @@ Gradients ScatterRule::build() {
     return forProduct();
   case Reduction::Div:
     return forQuotient();
+  case Reduction::Custom:
+    llvm_unreachable("a named scatter has no combiner");
   case Reduction::Mean:
     return forMean();
   case Reduction::Min:

@@ -106,6 +106,75 @@ FailureOr<Addressing> Addressing::forRows(ShapedType data, ShapedType indices,
   return result;
 }
 
+FailureOr<Addressing> Addressing::forForm(Form form, const OperandTypes &types,
+                                          int64_t axis, bool isScatter,
+                                          ErrorFn emitError) {
+  auto [data, indices, values] = types;
+  if (form == Form::Rows)
+    return forRows(data, indices, axis, emitError);
+  if (form == Form::Elements)
+    return forElements(data, indices, values, axis, isScatter, emitError);
+  if (axis < 0)
+    return refuse(emitError, "expected 0 or more batch dimensions, but got ",
+                  axis);
+  return forNd(data, indices, values, axis, emitError);
+}
+
+std::optional<bool> OperandTypes::evaluate(DimConstraint constraint) const {
+  auto getSize = [&](DimRef ref) {
+    return std::array{data, indices, values}[ref.operand].getDimSize(ref.dim);
+  };
+  int64_t lhs = getSize(constraint.lhs), rhs = getSize(constraint.rhs);
+  if (ShapedType::isDynamic(lhs) || ShapedType::isDynamic(rhs))
+    return std::nullopt;
+  return constraint.atMost ? lhs <= rhs : lhs == rhs;
+}
+
+LogicalResult Addressing::verify(const OperandTypes &types,
+                                 StringRef valuesName,
+                                 ErrorFn emitError) const {
+  auto [data, indices, values] = types;
+  auto isBroken = [&](DimConstraint constraint) {
+    return types.evaluate(constraint) == false;
+  };
+  for (DimConstraint constraint : getIndicesConstraints())
+    if (isBroken(constraint))
+      return emitError() << "expected 'indices' "
+                         << (constraint.atMost ? "no larger than"
+                                               : "as large as")
+                         << " 'data' of shape " << formatShape(data.getShape())
+                         << " in dimension " << constraint.rhs.dim
+                         << ", but got shape "
+                         << formatShape(indices.getShape());
+
+  if (!values.hasRank() || scalarValues)
+    return success();
+  if (values.getRank() != numLoops ||
+      llvm::any_of(getValuesConstraints(), isBroken))
+    return emitError() << "expected '" << valuesName << "' of shape "
+                       << (partialValues ? "at least " : "")
+                       << formatShape(getLoopShape(data, indices))
+                       << ", but got " << formatShape(values.getShape());
+  return success();
+}
+
+bool Addressing::isProvenBy(const OperandTypes &types) const {
+  auto holds = [&](DimConstraint constraint) {
+    return types.evaluate(constraint) == true;
+  };
+  return types.values.hasRank() &&
+         !(tuples && ShapedType::isDynamic(types.indices.getShape().back())) &&
+         llvm::all_of(getIndicesConstraints(), holds) &&
+         llvm::all_of(getValuesConstraints(), holds);
+}
+
+bool Addressing::mayRaiseIndexError(ShapedType data, Bounds bounds) const {
+  if (bounds != Bounds::Clamp)
+    return bounds == Bounds::Error;
+  return llvm::any_of(data.getShape().slice(firstKeyDim, depth),
+                      [](int64_t size) { return size <= 0; });
+}
+
 DimRef Addressing::getLoopSize(int64_t loop) const {
   if (const auto *it = llvm::find(indexLoops, loop); it != indexLoops.end())
     return {DimRef::Indices, it - indexLoops.begin()};

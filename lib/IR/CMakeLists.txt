@@ -5,6 +5,8 @@ add_scatter_library(ScatterIR
   CanonicalizeLayout.cpp
   CheckOps.cpp
   Checks.cpp
+  CombineOp.cpp
+  Combiner.cpp
   ConstantFolding.cpp
   DiagnosticKind.cpp
   ElementTypes.cpp

@@ -41,6 +41,52 @@ static LogicalResult foldUnrankedCasts(OpTy op, PatternRewriter &rewriter) {
   return success();
 }
 
+static bool areEqual(Operation *lhs, Operation *rhs) {
+  constexpr auto flags = OperationEquivalence::IgnoreLocations;
+  auto isSame = [](Value a, Value b) {
+    auto first = a.getDefiningOp<tensor::EmptyOp>(),
+         second = b.getDefiningOp<tensor::EmptyOp>();
+    return a == b || (first && second &&
+                      OperationEquivalence::isEquivalentTo(first, second, flags));
+  };
+  if (lhs->getNumRegions() != 0)
+    return OperationEquivalence::isEquivalentTo(lhs, rhs, flags);
+  return lhs->getName() == rhs->getName() &&
+         llvm::equal(lhs->getOperands(), rhs->getOperands(), isSame) &&
+         lhs->getAttrDictionary() == rhs->getAttrDictionary();
+}
+
+/// Takes a time that follows the fewest uses, as a chain of thousands of ops
+/// may share one operand.
+static Value getLeastUsedOperand(Operation *op) {
+  SmallVector<Value::use_iterator> cursors;
+  for (Value operand : op->getOperands())
+    if (isa<TensorType>(operand.getType()) &&
+        (cursors.empty() || !operand.getDefiningOp<tensor::EmptyOp>()))
+      cursors.push_back(operand.use_begin());
+  while (true)
+    for (Value::use_iterator &cursor : cursors)
+      if (Value operand = cursor->get(); ++cursor == operand.use_end())
+        return operand;
+}
+
+/// CSE passes over an op that may raise an error. But after an equal op, that
+/// error has been raised already.
+LogicalResult patterns::reuseEqualOp(Operation *op, PatternRewriter &rewriter) {
+  if (op->getNumResults() == 0)
+    return rewriter.notifyMatchFailure(op, "a buffer may have changed");
+  for (Operation *other : getLeastUsedOperand(op).getUsers()) {
+    if (other == op || !areEqual(op, other))
+      continue;
+    Operation *later = other->getBlock()->findAncestorOpInBlock(*op);
+    if (later && other->isBeforeInBlock(later)) {
+      rewriter.replaceOp(op, other);
+      return success();
+    }
+  }
+  return rewriter.notifyMatchFailure(op, "no equal op comes before it");
+}
+
 /// An op whose results are unused is only its checks.
 static LogicalResult keepOnlyChecks(IndexedOpInterface op,
                                     PatternRewriter &rewriter) {
@@ -201,7 +247,7 @@ static void addPatterns(RewritePatternSet &set, ArrayRef<Rewrite> ownRewrites) {
     rewrites.push_back(forwardScatteredValues);
   llvm::append_range(rewrites, ownRewrites);
   set.add<FirstOf>(OpTy::getOperationName(), set.getContext(), rewrites);
-  set.add(foldUnrankedCasts<OpTy>);
+  set.add(foldUnrankedCasts<OpTy>).add(reuseEqual<OpTy>, /*benefit=*/2);
 }
 
 void NdOp::getCanonicalizationPatterns(RewritePatternSet &set, MLIRContext *) {
@@ -238,5 +284,6 @@ void WindowOp::getCanonicalizationPatterns(RewritePatternSet &set,
                                            MLIRContext *) {
   set.add(foldUnrankedCasts<WindowOp>)
       .add(foldConstantWindow)
-      .add(dropEmptyWindow);
+      .add(dropEmptyWindow)
+      .add(reuseEqual<WindowOp>);
 }

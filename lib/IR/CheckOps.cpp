@@ -1,6 +1,8 @@
 //===- CheckOps.cpp - scatter.extent, scatter.check and scatter.require ---===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
+#include "Destinations.h"
+#include "Patterns.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
@@ -11,6 +13,10 @@ using namespace mlir::scatter;
 
 void ExtentOp::getEffects(EffectList &effects) {
   addBufferEffect<MemoryEffects::Read>(effects, getIndicesMutable());
+}
+
+Speculation::Speculatability ExtentOp::getSpeculatability() {
+  return speculateIf(isMemoryEffectFree(*this));
 }
 
 OpFoldResult ExtentOp::fold(FoldAdaptor adaptor) {
@@ -69,7 +75,7 @@ SmallVector<Value> CheckOp::buildReportedPosition(OpBuilder &builder,
 
 LogicalResult CheckOp::canonicalize(CheckOp op, PatternRewriter &rewriter) {
   if (!llvm::is_contained(op.getIndices().getType().getShape(), 0))
-    return rewriter.notifyMatchFailure(op, "there may be a bad index");
+    return patterns::reuseEqualOp(op, rewriter);
   rewriter.replaceOp(op, op->getOperands().take_front(op->getNumResults()));
   return success();
 }

@@ -80,17 +80,34 @@ private:
 };
 } // namespace
 
+static Sizes buildSizes(OpBuilder &builder, Location loc, Value shaped,
+                        SizeFn getSize) {
+  int64_t rank = cast<ShapedType>(shaped.getType()).getRank();
+  return llvm::map_to_vector(llvm::seq(rank), [&](int64_t dim) {
+    return getSize ? getSize(shaped, dim)
+                   : linalg::createFoldedDimOp(builder, loc, shaped, dim);
+  });
+}
+
+void scatter::buildSameShapeCheck(OpBuilder &builder, Location loc,
+                                  Value expected, Value actual, StringRef name,
+                                  SizeFn getSize) {
+  Sizes wanted = buildSizes(builder, loc, expected, getSize),
+        given = buildSizes(builder, loc, actual, getSize);
+  SizeCheck check(builder, loc);
+  for (auto [want, have] : llvm::zip_equal(wanted, given))
+    check.expect(want, have);
+  check.orRaise(Message() << "expected '" << name << "' of shape " << wanted
+                          << ", but got " << given);
+}
+
 void scatter::buildShapeChecks(OpBuilder &builder, IndexedOpInterface op,
                                SizeFn getSize) {
   if (hasProvenShapes(op))
     return;
   Location loc = op.getLoc();
-  auto getSizes = [&](TypedValue<ShapedType> shaped) -> Sizes {
-    return llvm::map_to_vector(
-        llvm::seq(shaped.getType().getRank()), [&](int64_t dim) {
-          return getSize ? getSize(shaped, dim)
-                         : linalg::createFoldedDimOp(builder, loc, shaped, dim);
-        });
+  auto getSizes = [&](Value shaped) {
+    return buildSizes(builder, loc, shaped, getSize);
   };
   Addressing addressing = *op.getAddressing();
   Sizes data = getSizes(op.getData()), indices = getSizes(op.getIndices()),
@@ -129,14 +146,9 @@ void scatter::buildShapeChecks(OpBuilder &builder, IndexedOpInterface op,
                       << (addressing.partialValues ? "at least " : "")
                       << expected << ", but got " << values);
 
-  if (!scatter || !scatter.getArg())
-    return;
-  Sizes arg = getSizes(scatter.getArg());
-  SizeCheck argCheck(builder, loc);
-  for (auto [want, have] : llvm::zip_equal(data, arg))
-    argCheck.expect(want, have);
-  argCheck.orRaise(Message() << "expected 'arg' of shape " << data
-                             << ", but got " << arg);
+  if (scatter && scatter.getArg())
+    buildSameShapeCheck(builder, loc, op.getData(), scatter.getArg(), "arg",
+                        getSize);
 }
 
 Value scatter::buildIndexCheck(OpBuilder &builder, IndexedOpInterface op,

@@ -3,7 +3,9 @@
 
 #include "scatter/IR/ElementTypes.h"
 
+#include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "scatter/IR/KernelOps.h"
 
 using namespace mlir;
 
@@ -11,6 +13,18 @@ bool scatter::isNarrowType(Type type) {
   if (auto real = dyn_cast<FloatType>(type))
     return real.getWidth() <= 8;
   return type.isInteger(2) || type.isInteger(4);
+}
+
+bool scatter::isPackedType(Type type) {
+  return type.isSignlessInteger() && type.getIntOrFloatBitWidth() > 64 &&
+         llvm::isPowerOf2_32(type.getIntOrFloatBitWidth());
+}
+
+Type scatter::getQuantizedStorage(Type type) {
+  auto quantized = dyn_cast<quant::UniformQuantizedType>(type);
+  return quantized && isValueType(quantized.getStorageType())
+             ? quantized.getStorageType()
+             : nullptr;
 }
 
 Type scatter::getSignless(Type type) {

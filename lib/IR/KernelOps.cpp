@@ -6,8 +6,11 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "scatter/IR/Combiner.h"
 #include "scatter/IR/ElementTypes.h"
+#include "scatter/IR/NamedOps.h"
 #include "scatter/IR/ScheduleOps.h"
 #include "llvm/ADT/SmallBitVector.h"
 
@@ -71,9 +74,12 @@ buildBody(OpBuilder &builder, OperationState &state, size_t numLoops,
 void GenericOp::build(
     OpBuilder &builder, OperationState &state, Reduction reduction, Value dest,
     ValueRange sizes, ArrayRef<int64_t> binding,
-    function_ref<void(OpBuilder &, Location, ValueRange)> bodyBuilder) {
+    function_ref<void(OpBuilder &, Location, ValueRange)> bodyBuilder,
+    Region *combinerToCopy) {
   buildOperands(builder, state, reduction, dest, sizes, {}, binding);
   buildBody(builder, state, sizes.size(), bodyBuilder);
+  if (IRMapping mapping; combinerToCopy)
+    combinerToCopy->cloneInto(state.addRegion(), mapping);
 }
 
 void GenericOp::build(
@@ -107,7 +113,8 @@ SmallVector<Value> GenericOp::buildLoopSizes(OpBuilder &builder) {
 
 bool GenericOp::isOrderFree() {
   Reduction reduction = getReduction();
-  if (reduction == Reduction::None || reduction == Reduction::Div)
+  if (reduction == Reduction::None || reduction == Reduction::Div ||
+      reduction == Reduction::Custom)
     return false;
   return reduction == Reduction::Min || reduction == Reduction::Max ||
          getDestType().getElementType().isIntOrIndex() || getReassoc();
@@ -162,6 +169,10 @@ LogicalResult GenericOp::verifyRegions() {
     return emitOpError("'mean' is not a combiner; divide a sum by a count");
   if (failed(verifyReductionType(*this, getReduction(), elementType)))
     return failure();
+  if (getCombiners().size() != (getReduction() == Reduction::Custom ? 1 : 0))
+    return emitOpError("expected a combiner just if the reduction is 'custom'");
+  if (getCombiner() && failed(verifyCombiner(*this, *getCombiner(), getDest())))
+    return failure();
   if (Type yielded = getYield().getValue().getType(); yielded != elementType)
     return emitOpError() << "expected a value of type " << elementType
                          << ", but got " << yielded;
@@ -209,6 +220,10 @@ void GenericOp::print(OpAsmPrinter &printer) {
   printer.printOptionalAttrDict((*this)->getAttrs(), elided);
   printer << " : " << getDestType() << ' ';
   printer.printRegion(getRegion(), /*printEntryBlockArgs=*/false);
+  if (Region *combiner = getCombiner()) {
+    printer << " combiner ";
+    printer.printRegion(*combiner);
+  }
 }
 
 static ParseResult parseBinding(OpAsmParser &parser,
@@ -267,6 +282,9 @@ ParseResult GenericOp::parse(OpAsmParser &parser, OperationState &state) {
       parser.resolveOperands(sizeUses, indexType, sizes) ||
       parser.resolveOperands(planUses, planTypes, start, plan) ||
       parser.parseRegion(*state.addRegion(), loops))
+    return failure();
+  if (succeeded(parser.parseOptionalKeyword("combiner")) &&
+      parser.parseRegion(*state.addRegion()))
     return failure();
   OpBuilder builder(parser.getContext());
   buildOperands(builder, state, *reduction, dest.front(), sizes, plan, binding);

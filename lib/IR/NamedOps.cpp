@@ -3,6 +3,7 @@
 
 #include "scatter/IR/NamedOps.h"
 
+#include "Destinations.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -33,17 +34,10 @@ template <typename OpTy>
 static constexpr bool kIsNd = llvm::is_one_of<OpTy, NdOp, GatherNdOp>::value;
 
 template <typename OpTy>
-static FailureOr<Addressing>
-deriveAddressing(ShapedType data, ShapedType indices, ShapedType values,
-                 int64_t axis, Addressing::ErrorFn emitError) {
-  if constexpr (kIsNd<OpTy>)
-    return Addressing::forNd(data, indices, values, axis, emitError);
-  else if constexpr (llvm::is_one_of<OpTy, RowsOp, GatherRowsOp>::value)
-    return Addressing::forRows(data, indices, axis, emitError);
-  else
-    return Addressing::forElements(data, indices, values, axis,
-                                   std::is_same_v<OpTy, ElementsOp>, emitError);
-}
+static constexpr Form kForm =
+    kIsNd<OpTy>                                          ? Form::Nd
+    : llvm::is_one_of<OpTy, RowsOp, GatherRowsOp>::value ? Form::Rows
+                                                         : Form::Elements;
 
 template <typename OpTy>
 static FailureOr<Addressing> deriveAddressing(OpTy op,
@@ -53,9 +47,20 @@ static FailureOr<Addressing> deriveAddressing(OpTy op,
     axis = op.getBatchDims();
   else
     axis = op.getAxis();
-  return deriveAddressing<OpTy>(op.getData().getType(),
-                                op.getIndices().getType(),
-                                op.getValues().getType(), axis, emitError);
+  return Addressing::forForm(
+      kForm<OpTy>,
+      {op.getData().getType(), op.getIndices().getType(),
+       op.getValues().getType()},
+      axis, OpTy::template hasTrait<ScatterOpInterface::Trait>(), emitError);
+}
+
+OperandTypes scatter::getOperandTypes(IndexedOpInterface op) {
+  return {op.getData().getType(), op.getIndices().getType(),
+          op.getValues().getType()};
+}
+
+bool scatter::isNamedOp(Operation *op) {
+  return isa<IndexedOpInterface, CombineOp, WindowOp, ExtentOp>(op);
 }
 
 TypedValue<ShapedType> scatter::getOperand(IndexedOpInterface op,
@@ -67,60 +72,16 @@ TypedValue<ShapedType> scatter::getOperand(IndexedOpInterface op,
 
 std::optional<bool> scatter::evaluateConstraint(IndexedOpInterface op,
                                                 DimConstraint constraint) {
-  auto getSize = [&](DimRef ref) {
-    return getOperand(op, ref.operand).getType().getDimSize(ref.dim);
-  };
-  int64_t lhs = getSize(constraint.lhs), rhs = getSize(constraint.rhs);
-  if (ShapedType::isDynamic(lhs) || ShapedType::isDynamic(rhs))
-    return std::nullopt;
-  return constraint.atMost ? lhs <= rhs : lhs == rhs;
-}
-
-static LogicalResult verifyShapes(IndexedOpInterface op,
-                                  const Addressing &addressing) {
-  ShapedType data = op.getData().getType(), values = op.getValues().getType(),
-             indices = op.getIndices().getType();
-  auto isBroken = [&](DimConstraint constraint) {
-    return evaluateConstraint(op, constraint) == false;
-  };
-  for (DimConstraint constraint : addressing.getIndicesConstraints())
-    if (isBroken(constraint))
-      return op->emitOpError()
-             << "expected 'indices' "
-             << (constraint.atMost ? "no larger than" : "as large as")
-             << " 'data' of shape " << formatShape(data.getShape())
-             << " in dimension " << constraint.rhs.dim << ", but got shape "
-             << formatShape(indices.getShape());
-
-  if (!values.hasRank() || addressing.scalarValues)
-    return success();
-  if (values.getRank() != addressing.numLoops ||
-      llvm::any_of(addressing.getValuesConstraints(), isBroken))
-    return op->emitOpError()
-           << "expected '"
-           << (isa<ScatterOpInterface>(*op) ? "updates" : "init")
-           << "' of shape " << (addressing.partialValues ? "at least " : "")
-           << formatShape(addressing.getLoopShape(data, indices))
-           << ", but got " << formatShape(values.getShape());
-  return success();
+  return getOperandTypes(op).evaluate(constraint);
 }
 
 bool scatter::hasProvenShapes(IndexedOpInterface op) {
-  FailureOr<Addressing> addressing = op.getAddressing();
-  if (failed(addressing) || !op.getValues().getType().hasRank())
-    return false;
-  if (addressing->tuples &&
-      ShapedType::isDynamic(op.getIndices().getType().getShape().back()))
-    return false;
   if (auto scatter = dyn_cast<ScatterOpInterface>(*op))
     if (scatter.getArg() && !(scatter.getArg().getType().hasStaticShape() &&
                               op.getData().getType().hasStaticShape()))
       return false;
-  auto holds = [&](DimConstraint constraint) {
-    return evaluateConstraint(op, constraint) == true;
-  };
-  return llvm::all_of(addressing->getIndicesConstraints(), holds) &&
-         llvm::all_of(addressing->getValuesConstraints(), holds);
+  FailureOr<Addressing> addressing = op.getAddressing();
+  return succeeded(addressing) && addressing->isProvenBy(getOperandTypes(op));
 }
 
 //===----------------------------------------------------------------------===//
@@ -130,6 +91,8 @@ bool scatter::hasProvenShapes(IndexedOpInterface op) {
 static LogicalResult verifyOptions(ScatterOpInterface op) {
   Reduction reduction = op.getReduction();
   ShapedType data = op.getData().getType();
+  if (reduction == Reduction::Custom)
+    return op->emitOpError("has no region; 'scatter.combine' takes one");
   if (failed(verifyReductionType(op, reduction, data.getElementType())))
     return failure();
   if (!op.getIncludeSelf() &&
@@ -171,7 +134,10 @@ static LogicalResult verifyIndexedOp(OpTy op) {
   // An unranked operand leaves nothing to check yet.
   if (failed(addressing))
     return failure(reported);
-  return verifyShapes(op, *addressing);
+  return addressing->verify(
+      getOperandTypes(op),
+      isa<ScatterOpInterface>(op.getOperation()) ? "updates" : "init",
+      [&] { return op.emitOpError(); });
 }
 
 LogicalResult WindowOp::verify() {
@@ -217,27 +183,11 @@ bool scatter::mayRaiseIndexError(IndexedOpInterface op) {
     return op.getBounds() == Bounds::Error;
   FailureOr<Addressing> addressing = op.getAddressing();
   return failed(addressing) ||
-         llvm::any_of(op.getData().getType().getShape().slice(
-                          addressing->firstKeyDim, addressing->depth),
-                      [](int64_t size) { return size <= 0; });
+         addressing->mayRaiseIndexError(op.getData().getType(), op.getBounds());
 }
 
 bool scatter::mayRaiseError(IndexedOpInterface op) {
   return mayDivideByZero(op) || mayRaiseIndexError(op) || !hasProvenShapes(op);
-}
-
-static void addEffects(Operation *op, bool readsInits, bool mayRaise,
-                       EffectList &effects) {
-  auto destinationOp = cast<DestinationStyleOpInterface>(op);
-  for (OpOperand &operand : op->getOpOperands()) {
-    bool isInit = destinationOp.isDpsInit(&operand);
-    if (!isInit || readsInits)
-      addBufferEffect<MemoryEffects::Read>(effects, operand);
-    if (isInit)
-      addBufferEffect<MemoryEffects::Write>(effects, operand);
-  }
-  if (mayRaise)
-    effects.emplace_back(MemoryEffects::Write::get(), ErrorResource::get());
 }
 
 void WindowOp::getEffects(EffectList &effects) {
@@ -247,20 +197,39 @@ void WindowOp::getEffects(EffectList &effects) {
   addEffects(*this, /*readsInits=*/true, !getCircular() || !isStatic, effects);
 }
 
+Speculation::Speculatability WindowOp::getSpeculatability() {
+  return speculateIf(isMemoryEffectFree(*this));
+}
+
+/// Whether the indices are constants that lie within static dimensions.
+static bool hasConstantsInRange(IndexedOpInterface op) {
+  DenseElementsAttr indices = getConstantTensor(op.getIndices());
+  if (!indices || indices.size() > kMaxFoldedElements)
+    return false;
+  Addressing addressing = *op.getAddressing();
+  ArrayRef<int64_t> sizes = op.getData().getType().getShape().slice(
+      addressing.firstKeyDim, addressing.depth);
+  return llvm::all_of(
+      llvm::enumerate(indices.getValues<APInt>()), [&](auto index) {
+        int64_t size = sizes[index.index() % sizes.size()];
+        return size > 0 && !index.value().isNegative() &&
+               index.value().ult(size);
+      });
+}
+
+/// A promise may hold only on the path that the op is on.
+static bool canSpeculate(IndexedOpInterface op) {
+  if (!isMemoryEffectFree(op))
+    return false;
+  auto scatter = dyn_cast<ScatterOpInterface>(*op);
+  bool promises = op.getBounds() == Bounds::Assume ||
+                  (scatter && (scatter.getUnique() || scatter.getSorted()));
+  return !promises || hasConstantsInRange(op);
+}
+
 //===----------------------------------------------------------------------===//
 // Result shapes
 //===----------------------------------------------------------------------===//
-
-static LogicalResult reifyInitShapes(DestinationStyleOpInterface op,
-                                     OpBuilder &builder,
-                                     ReifiedRankedShapedTypeDims &shapes) {
-  if (!llvm::all_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>))
-    return failure();
-  for (OpResult result : op->getResults())
-    shapes.push_back(tensor::getMixedSizes(builder, op.getLoc(),
-                                           op.getTiedOpOperand(result)->get()));
-  return success();
-}
 
 template <typename OpTy>
 static Value buildGatherInit(OpBuilder &builder, Location loc, Value data,
@@ -269,7 +238,8 @@ static Value buildGatherInit(OpBuilder &builder, Location loc, Value data,
   auto indicesType = cast<ShapedType>(indices.getType());
   ShapedType unknown = UnrankedTensorType::get(dataType.getElementType());
   FailureOr<Addressing> addressing =
-      deriveAddressing<OpTy>(dataType, indicesType, unknown, axis, nullptr);
+      Addressing::forForm(kForm<OpTy>, {dataType, indicesType, unknown}, axis,
+                          /*isScatter=*/false);
   // Where the ranks do not fit, the verifier says why.
   SmallVector<OpFoldResult> sizes;
   for (int64_t loop :
@@ -303,6 +273,9 @@ static Value buildGatherInit(OpBuilder &builder, Location loc, Value data,
     return deriveAddressing(*this, nullptr);                                   \
   }                                                                            \
   LogicalResult OpTy::verify() { return verifyIndexedOp(*this); }              \
+  Speculation::Speculatability OpTy::getSpeculatability() { \
+    return speculateIf(canSpeculate(*this)); \
+  } \
   void OpTy::getEffects(EffectList &effects) {                                 \
     addEffects(*this, hasTrait<ScatterOpInterface::Trait>(),                   \
                mayRaiseError(*this), effects);                                 \

@@ -8,6 +8,13 @@
 
 namespace mlir::scatter::patterns {
 
+// Canonicalize.cpp
+LogicalResult reuseEqualOp(Operation *op, PatternRewriter &rewriter);
+template <typename OpTy>
+LogicalResult reuseEqual(OpTy op, PatternRewriter &rewriter) {
+  return reuseEqualOp(op, rewriter);
+}
+
 // ConstantFolding.cpp
 LogicalResult foldConstantOperands(IndexedOpInterface op,
                                    PatternRewriter &rewriter);

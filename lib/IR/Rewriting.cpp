@@ -98,6 +98,21 @@ IndexedOpInterface scatter::createLike(OpBuilder &builder,
   return cast<IndexedOpInterface>(created);
 }
 
+ScatterOpInterface scatter::createScatter(OpBuilder &builder, Location loc,
+                                          Form form, ValueRange operands,
+                                          int64_t axis, Reduction reduction) {
+  // Without inference, which would abort on operands that do not fit.
+  SmallVector<Type> types;
+  appendTensorTypes(operands.back(), types);
+  auto create = [&](auto op) -> ScatterOpInterface {
+    return decltype(op)::create(builder, loc, types, operands[0], operands[1],
+                                operands[2], /*arg=*/Value(), axis, reduction);
+  };
+  if (form == Form::Nd)
+    return create(NdOp());
+  return form == Form::Rows ? create(RowsOp()) : create(ElementsOp());
+}
+
 Attribute scatter::getFillValue(Value tensor) {
   if (SplatElementsAttr splat; matchPattern(tensor, m_Constant(&splat)))
     return splat.getSplatValue<Attribute>();

@@ -93,7 +93,8 @@ LogicalResult scatter::verifyTensorsOrMemRefs(Operation *op) {
 LogicalResult scatter::verifyReductionType(Operation *op, Reduction reduction,
                                            Type elementType) {
   using R = Reduction;
-  if (reduction != R::None && isNarrowType(elementType))
+  if (reduction != R::None &&
+      (isNarrowType(elementType) || getQuantizedStorage(elementType)))
     return op->emitOpError()
            << DiagnosticKind::Type << "reduction '"
            << stringifyReduction(reduction)

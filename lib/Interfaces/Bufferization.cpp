@@ -71,7 +71,7 @@ struct DestinationModel
       return !generic.isMap();
     if (auto scatter = dyn_cast<ScatterOpInterface>(op))
       return operand.get() == scatter.getData();
-    return isa<WindowOp>(op);
+    return isa<CombineOp, WindowOp>(op);
   }
 
   /// A map may overwrite the element that its body has just read, unless an
@@ -130,7 +130,7 @@ static void attach(MLIRContext &context) {
 
 void scatter::registerBufferizationModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, ScatterDialect *) {
-    attach<DestinationModel, NdOp, ElementsOp, RowsOp, WindowOp, GatherNdOp,
+    attach<DestinationModel, NdOp, ElementsOp, RowsOp, CombineOp, WindowOp, GatherNdOp,
            GatherElementsOp, GatherRowsOp, GenericOp, SortOp>(*context);
     attach<ReaderModel, CheckOp, ExtentOp, PlannedOp>(*context);
   });

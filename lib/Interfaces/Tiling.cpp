@@ -3,7 +3,9 @@
 
 // A named op has one loop for each dimension of its values. A tile is the same
 // op on slices, and takes the whole of each dimension that an index addresses.
+// Only a tile that a consumer asks for may be a part of such a dimension.
 
+#include "Tiles.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -11,8 +13,10 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 #include "mlir/Interfaces/TilingInterface.h"
-#include "scatter/IR/Checks.h"
+#include "scatter/Builders/Combine.h"
+#include "scatter/IR/ElementTypes.h"
 #include "scatter/IR/Overlap.h"
+#include "scatter/IR/Rewriting.h"
 #include "scatter/IR/ViewLayout.h"
 #include "scatter/Interfaces/ExternalModels.h"
 
@@ -36,10 +40,6 @@ struct LoopNest {
     return llvm::is_contained(operands[kInit], loop);
   }
   int64_t getNumLoops() const { return static_cast<int64_t>(sizes.size()); }
-};
-
-struct Slice {
-  SmallVector<OpFoldResult> offsets, sizes;
 };
 } // namespace
 
@@ -83,37 +83,12 @@ static LoopNest describe(Operation *op) {
   return describe(indexed, indexed.getAddressing().value_or(Addressing()));
 }
 
-static Slice getSlice(OpBuilder &b, Value operand, const LoopsOfDims &loops,
-                      const Slice &tile) {
-  Slice slice;
-  for (auto [dim, loop] : llvm::enumerate(loops)) {
-    bool isWhole = loop == kKeyDim;
-    slice.offsets.push_back(isWhole ? b.getIndexAttr(0) : tile.offsets[loop]);
-    slice.sizes.push_back(
-        isWhole ? linalg::createFoldedDimOp(b, operand.getLoc(), operand,
-                                            static_cast<int64_t>(dim))
-                : tile.sizes[loop]);
-  }
-  return slice;
-}
-
 /// Whether the tile is known to span all of `loop`.
 static bool spans(OpBuilder &b, const LoopNest &nest, const Slice &tile,
                   int64_t loop) {
   auto [operand, dim] = nest.sizes[loop];
-  OpFoldResult full =
-      linalg::createFoldedDimOp(b, operand.getLoc(), operand, dim);
-  if (!isZeroInteger(tile.offsets[loop]))
-    return false;
-  if (isEqualConstantIntOrValue(full, tile.sizes[loop]))
-    return true;
-  auto getDimOp = [](OpFoldResult size) {
-    auto value = dyn_cast<Value>(size);
-    return value ? value.getDefiningOp<ShapedDimOpInterface>() : nullptr;
-  };
-  ShapedDimOpInterface lhs = getDimOp(full), rhs = getDimOp(tile.sizes[loop]);
-  return lhs && rhs && lhs.getShapedValue() == rhs.getShapedValue() &&
-         isEqualConstantIntOrValue(lhs.getDimension(), rhs.getDimension());
+  return spans(tile.offsets[loop], tile.sizes[loop],
+               linalg::createFoldedDimOp(b, operand.getLoc(), operand, dim));
 }
 
 /// Whether each element must receive all its updates from one op.
@@ -128,9 +103,9 @@ static bool needsAllUpdates(ScatterOpInterface op) {
 
 /// Why tiles of this shape would change the result, or nothing.
 static StringRef findObstacle(OpBuilder &b, Operation *op, const LoopNest &nest,
-                              const Slice &tile) {
+                              const Slice &tile, bool coversDest) {
   auto scatter = dyn_cast<ScatterOpInterface>(op);
-  if (scatter && scatter.getArg() && isa<ElementsOp>(op))
+  if (scatter && scatter.getArg() && !coversDest && isa<ElementsOp>(op))
     for (int64_t loop : llvm::seq(nest.getNumLoops())) {
       ShapedType data = scatter.getData().getType();
       if (nest.isParallel(loop) &&
@@ -199,29 +174,74 @@ static void checkNoOverlap(OpBuilder &b, Operation *op) {
     }
 }
 
+/// Makes `tile`, whose destination is `part` of that of `op`, count its keys
+/// from the corner of that part and drop the updates outside it.
+static void rebaseKeys(ScatterOpInterface tile, ScatterOpInterface op,
+                       const Slice &part) {
+  Emitter e(tile);
+  Addressing addressing = *op.getAddressing();
+  SmallVector<Value> sizes, corner;
+  bool isWhole = true;
+  for (int64_t dim : llvm::seq(addressing.depth)) {
+    dim += addressing.firstKeyDim;
+    sizes.push_back(e.dim(op.getData(), dim));
+    corner.push_back(e.size(part.offsets[dim]));
+    isWhole &= spans(part.offsets[dim], part.sizes[dim], sizes.back());
+  }
+  if (isWhole)
+    return;
+
+  Value indices = tile.getIndices();
+  if (mayRaiseIndexError(op))
+    indices = buildIndexCheck(e, op, indices, sizes, addressing.firstKeyDim,
+                              addressing.tuples, AffineMap());
+  auto type = cast<ShapedType>(indices.getType());
+  bool isUnsigned = type.getElementType().isUnsignedInteger(),
+       clamps = op.getBounds() == Bounds::Clamp;
+  auto rebase = [&](ValueRange in) {
+    Val size = e(sizes.front()), first = e(corner.front());
+    for (int64_t other : llvm::seq<int64_t>(1, addressing.depth)) {
+      Val isIt = e(linalg::IndexOp::create(e, type.getRank() - 1)).eq(other);
+      size = isIt.select(sizes[other], size);
+      first = isIt.select(corner[other], first);
+    }
+    Value index = castSignedness(e, e.getLoc(), in[0],
+                                 getSignless(type.getElementType()));
+    Val key = e(KeyOp::create(e, index, size, isUnsigned,
+                              op.getWrapNegative() && !isUnsigned, clamps));
+    return (key - first).to(e.getI64Type());
+  };
+  indices = buildElementwise(e, getMixedShape(e, indices), e.getI64Type(),
+                             {indices}, rebase);
+  expandKeys(indices.getDefiningOp());
+  tile.getIndicesMutable().set(indices);
+  tile.setBounds(Bounds::Drop);
+  tile.setWrapNegative(false);
+  tile.setUnique(op.getUnique() && !clamps);
+  tile.setSorted(false);
+}
+
+/// `part` is what the tile writes, if that does not follow from its loops.
 static FailureOr<TilingResult> buildTile(OpBuilder &b, Operation *op,
-                                         const Slice &tile) {
+                                         const Slice &tile,
+                                         const Slice *part = nullptr) {
   LoopNest nest = describe(op);
   if (nest.operands.empty())
     return op->emitOpError("cannot be tiled: an operand is unranked");
-  if (StringRef obstacle = findObstacle(b, op, nest, tile); !obstacle.empty())
+  if (StringRef obstacle = findObstacle(b, op, nest, tile, part);
+      !obstacle.empty())
     return op->emitOpError("cannot be tiled: ") << obstacle;
   checkWholeShapes(b, op, nest);
   checkNoOverlap(b, op);
 
   TilingResult result;
   SmallVector<Value> operands;
-  for (auto [operand, loops] :
-       llvm::zip_equal(op->getOperands(), nest.operands)) {
-    auto [offsets, sizes] = getSlice(b, operand, loops, tile);
-    SmallVector<OpFoldResult> strides(loops.size(), b.getIndexAttr(1));
-    Operation *slice =
-        isa<TensorType>(operand.getType())
-            ? tensor::ExtractSliceOp::create(b, op->getLoc(), operand, offsets,
-                                             sizes, strides)
-                  .getOperation()
-            : memref::SubViewOp::create(b, op->getLoc(), operand, offsets,
-                                        sizes, strides);
+  for (auto [number, operand, loops] :
+       llvm::enumerate(op->getOperands(), nest.operands)) {
+    Operation *slice = buildSlice(b, op->getLoc(), operand,
+                                  part && number >= LoopNest::kInit
+                                      ? *part
+                                      : getDestSlice(b, operand, loops, tile));
     result.generatedSlices.push_back(slice);
     operands.push_back(slice->getResult(0));
   }
@@ -230,6 +250,8 @@ static FailureOr<TilingResult> buildTile(OpBuilder &b, Operation *op,
   appendTensorTypes(ValueRange(operands).drop_front(LoopNest::kInit),
                     resultTypes);
   Operation *tiled = clone(b, op, resultTypes, operands);
+  if (auto scatter = dyn_cast<ScatterOpInterface>(tiled); scatter && part)
+    rebaseKeys(scatter, cast<ScatterOpInterface>(op), *part);
   result.tiledOps.push_back(tiled);
   llvm::append_range(result.tiledValues, tiled->getResults());
   return result;
@@ -270,20 +292,30 @@ struct TilingModel : TilingInterface::ExternalModel<TilingModel<OpTy>, OpTy> {
                         SmallVector<OpFoldResult> &resultOffsets,
                         SmallVector<OpFoldResult> &resultSizes) const {
     unsigned init = LoopNest::kInit + resultNumber;
-    Slice slice = getSlice(b, op->getOperand(init), describe(op).operands[init],
+    Slice slice = getDestSlice(b, op->getOperand(init), describe(op).operands[init],
                            {llvm::to_vector(offsets), llvm::to_vector(sizes)});
     resultOffsets = slice.offsets;
     resultSizes = slice.sizes;
     return success();
   }
 
-  /// A gather's loops are those of its result, so it fuses into a consumer.
   FailureOr<TilingResult> generateResultTileValue(Operation *op, OpBuilder &b,
-                                                  unsigned, Sizes offsets,
+                                                  unsigned resultNumber,
+                                                  Sizes offsets,
                                                   Sizes sizes) const {
-    if (isa<ScatterOpInterface, WindowOp>(op))
+    LoopNest nest = describe(op);
+    if (nest.operands.empty())
       return failure();
-    return getTiledImplementation(op, b, offsets, sizes);
+    // A gather's loops are those of its result.
+    if (!isa<ScatterOpInterface, WindowOp>(op))
+      return getTiledImplementation(op, b, offsets, sizes);
+    return buildResultTile(b, cast<TilingInterface>(op), resultNumber,
+                           nest.operands[LoopNest::kInit],
+                           {llvm::to_vector(offsets), llvm::to_vector(sizes)},
+                           /*cutsKeys=*/isa<ScatterOpInterface>(op),
+                           [&](const Slice &loops, const Slice &part) {
+                             return buildTile(b, op, loops, &part);
+                           });
   }
 };
 } // namespace
@@ -297,5 +329,6 @@ void scatter::registerTilingModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, ScatterDialect *) {
     attachModels<NdOp, ElementsOp, RowsOp, WindowOp, GatherNdOp,
                  GatherElementsOp, GatherRowsOp>(*context);
+    attachGenericTilingModel(*context);
   });
 }

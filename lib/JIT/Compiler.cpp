@@ -12,6 +12,7 @@
 #include "mlir/Transforms/Passes.h"
 #include "scatter/JIT/Session.h"
 #include "scatter/JIT/Targets.h"
+#include "scatter/Pipelines/Passes.h"
 #include "scatter/Pipelines/Pipelines.h"
 
 using namespace mlir;
@@ -27,22 +28,17 @@ static InFlightDiagnostic emitUsageError(ModuleOp module) {
 
 /// Names the first op that no pass could lower. A cast is only a symptom.
 static LogicalResult checkLowered(ModuleOp module) {
-  WalkResult result = module.walk<WalkOrder::PreOrder>([](Operation *op) {
-    if (auto global = dyn_cast<LLVM::GlobalOp>(op)) {
-      auto value = dyn_cast_or_null<SplatElementsAttr>(global.getValueOrNull());
-      if (value && value.getNumElements() > kMaxSplatElements)
-        return WalkResult(emitError(op->getLoc())
-                          << DiagnosticKind::Memory
-                          << "cannot allocate a constant of "
-                          << value.getNumElements() << " elements");
-    }
-    if (isa<ModuleOp, UnrealizedConversionCastOp>(op) ||
-        isa_and_present<LLVM::LLVMDialect>(op->getDialect()) ||
-        op->getName().getDialectNamespace() == "gpu")
-      return WalkResult::advance();
-    return WalkResult(op->emitOpError("cannot be compiled for this target"));
-  });
-  return failure(result.wasInterrupted());
+  for (auto global : module.getOps<LLVM::GlobalOp>()) {
+    auto value = dyn_cast_or_null<SplatElementsAttr>(global.getValueOrNull());
+    if (value && value.getNumElements() > kMaxSplatElements)
+      return emitError(global.getLoc())
+             << DiagnosticKind::Memory << "cannot allocate a constant of "
+             << value.getNumElements() << " elements";
+  }
+  Operation *op = findNonLLVMOp(module);
+  if (op && !isa<UnrealizedConversionCastOp>(op))
+    return op->emitOpError("cannot be compiled for this target");
+  return success();
 }
 
 static LogicalResult lower(ModuleOp module, StringRef entry,

@@ -1,6 +1,9 @@
 add_scatter_library(ScatterPipelines
+  LowerOps.cpp
+  Modules.cpp
   Pipelines.cpp
   Registration.cpp
+  TransformOps.cpp
 
   LINK
   ScatterInterfaces

@@ -13,6 +13,7 @@
 #include "scatter/Conversion/ScatterToReference/Passes.h"
 #include "scatter/Conversion/ScatterToSCF/Passes.h"
 #include "scatter/Optimize/Passes.h"
+#include "scatter/Pipelines/Passes.h"
 #include "scatter/Schedule/Passes.h"
 #include "scatter/Transforms/Passes.h"
 #include "scatter/Vectorize/Passes.h"
@@ -20,6 +21,19 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
+
+namespace {
+#define GEN_PASS_REGISTRATION
+#include "scatter/Pipelines/Passes.h.inc"
+
+struct LinalgOptions : PipelineOptions {
+  Option<Bounds> bounds{
+      *this, "bounds",
+      llvm::cl::desc("The mode that replaces `error`: keep, assume, clamp or "
+                     "drop. All but keep leave no cf.assert"),
+      llvm::cl::init(Bounds::Error), getBoundsChoices()};
+};
+} // namespace
 
 static void addCleanup(OpPassManager &pm) {
   pm.addPass(createCanonicalizerPass());
@@ -29,6 +43,7 @@ static void addCleanup(OpPassManager &pm) {
 static void addFrontEnd(OpPassManager &pm) {
   pm.addPass(createDissolveKernelsPass());
   pm.addPass(createConvertTensorToScatterPass());
+  pm.addPass(createCastQuantizedPass());
   buildLowerViewsPipeline(pm);
 }
 
@@ -54,16 +69,33 @@ void scatter::buildKernelPipeline(OpPassManager &pm,
   buildNormalizePipeline(pm, options);
   pm.addPass(createConvertElementwiseToLinalgPass());
   pm.addPass(createFusePass({options.remarks}));
-  buildBufferizePipeline(pm);
+  buildBufferizePipeline(pm, /*usesStack=*/options.sequentialLoops);
   pm.addPass(createCopiesToMapsPass());
   pm.addPass(createScatterFoldBroadcasts());
   pm.addPass(createCastToStoragePass());
   pm.addPass(createFormKernelsPass());
 }
 
-static void buildLinalg(OpPassManager &pm, const PipelineOptions &options) {
+static void buildLinalg(OpPassManager &pm, const LinalgOptions &given) {
+  PipelineOptions options;
+  options.optimize = given.optimize.getValue();
+  options.checkPromises = given.checkPromises.getValue();
+  options.remarks = given.remarks.getValue();
+  options.wholeModule = given.wholeModule.getValue();
+  // Those loops need buffers.
+  options.sequentialLoops = false;
+  bool keepsErrors = given.bounds == Bounds::Error;
+  if (!keepsErrors) {
+    pm.addPass(createConvertTensorToScatterPass());
+    pm.addPass(createReplaceBoundsPass({given.bounds}));
+  }
   buildNormalizePipeline(pm, options);
-  buildToLinalgPipeline(pm);
+  buildToLinalgPipeline(pm, /*briefErrors=*/!given.statusErrors);
+  if (!keepsErrors || !given.statusErrors) {
+    pm.addPass(createRequireToAssertPass({/*assume=*/!keepsErrors}));
+    addCleanup(pm);
+  }
+  pm.addPass(createVerifyLoweredPass());
 }
 
 static void buildLoops(OpPassManager &pm, const PipelineOptions &options) {
@@ -122,26 +154,44 @@ void scatter::buildTargetPipeline(OpPassManager &pm, CpuTarget target,
   buildLowerToLLVMPipeline(pm, options.statusErrors);
 }
 
+/// Registers a pipeline that bufferizes, and so works on whole modules.
+static void registerOnModules(
+    StringRef name, StringRef description,
+    std::function<void(OpPassManager &, const PipelineOptions &)> build) {
+  PassPipelineRegistration<PipelineOptions>(
+      name, description,
+      [build = std::move(build)](OpPassManager &pm,
+                                 const PipelineOptions &options) {
+        OpPassManager stages(ModuleOp::getOperationName());
+        // Upstream does not bufferize there.
+        stages.nest("gpu.module").addPass(createLowerOpsPass());
+        build(stages, options);
+        pm.addPass(createInEachModulePass(std::move(stages)));
+      });
+}
+
 /// Registers a pipeline that stops short of LLVM. Its errors become `cf.assert`
 /// unless they are kept for a later lowering to a status.
 static void registerPartial(StringRef name, StringRef description,
                             void (*build)(OpPassManager &,
                                           const PipelineOptions &)) {
-  PassPipelineRegistration<PipelineOptions>(
-      name, description,
-      [build](OpPassManager &pm, const PipelineOptions &options) {
-        build(pm, options);
-        if (!options.statusErrors)
-          buildRequireToAssertPipeline(pm);
-      });
+  registerOnModules(name, description,
+                    [build](OpPassManager &pm, const PipelineOptions &options) {
+                      build(pm, options);
+                      if (!options.statusErrors)
+                        buildRequireToAssertPipeline(pm);
+                      pm.addPass(createVerifyLoweredPass());
+                    });
 }
 
 void scatter::registerPipelines() {
-  PassPipelineRegistration<PipelineOptions>(
-      "scatter-lower-to-kernels", "Lower to scatter.kernel ops on memrefs",
-      buildKernelPipeline);
-  registerPartial("scatter-lower-to-linalg", "Lower to upstream ops on tensors",
-                  buildLinalg);
+  registerScatterPipelinesPasses();
+  registerOnModules("scatter-lower-to-kernels",
+                    "Lower to scatter.kernel ops on memrefs",
+                    buildKernelPipeline);
+  PassPipelineRegistration<LinalgOptions>("scatter-lower-to-linalg",
+                                          "Lower to upstream ops on tensors",
+                                          buildLinalg);
   registerPartial("scatter-lower-to-loops",
                   "Lower to plain SCF loops on memrefs", buildLoops);
   registerPartial("scatter-lower-to-vector",
@@ -150,10 +200,10 @@ void scatter::registerPipelines() {
   registerPartial("scatter-lower-to-gpu",
                   "Lower to gpu.module and gpu.launch_func",
                   buildGpuLaunchPipeline);
-  PassPipelineRegistration<PipelineOptions>(
-      "scatter-lower-to-cpu",
-      "Lower to scheduled, vectorized code in the LLVM dialect",
-      [](OpPassManager &pm, const PipelineOptions &options) {
-        buildTargetPipeline(pm, CpuTarget::Cpu, options);
-      });
+  registerOnModules("scatter-lower-to-cpu",
+                    "Lower to scheduled, vectorized code in the LLVM dialect",
+                    [](OpPassManager &pm, const PipelineOptions &options) {
+                      buildTargetPipeline(pm, CpuTarget::Cpu, options);
+                      pm.addPass(createVerifyLoweredPass({/*toLLVM=*/true}));
+                    });
 }

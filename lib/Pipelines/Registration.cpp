@@ -15,6 +15,7 @@
 #include "scatter/Interfaces/ExternalModels.h"
 #include "scatter/Optimize/Passes.h"
 #include "scatter/Pipelines/Pipelines.h"
+#include "scatter/Pipelines/TransformOps.h"
 #include "scatter/Schedule/Passes.h"
 #include "scatter/Transforms/Passes.h"
 #include "scatter/Vectorize/Passes.h"
@@ -29,6 +30,7 @@ void scatter::registerScatterDialect(DialectRegistry &registry) {
   registerBufferizationModels(registry);
   registerTilingModels(registry);
   registerValueBoundsModels(registry);
+  registerTransformDialectExtension(registry);
 }
 
 void scatter::registerScatterPasses() {

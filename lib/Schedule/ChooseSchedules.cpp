@@ -35,6 +35,8 @@ static int64_t getCombineCost(GenericOp op) {
   Type type = op.getDestType().getElementType();
   if (reduction == Reduction::None)
     return 0;
+  if (Region *combiner = op.getCombiner())
+    return llvm::range_size(combiner->front().without_terminator());
   bool keepsNaN = isa<FloatType>(type) &&
                   (reduction == Reduction::Min || reduction == Reduction::Max);
   int64_t conversions = type.isBF16() ? 8 : type.isF16() ? 3 : 0;

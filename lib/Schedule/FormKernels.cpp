@@ -24,7 +24,7 @@ LogicalResult scatter::verifyKernelForm(Operation *root) {
   WalkResult result = root->walk([](Operation *op) -> WalkResult {
     if (!isa_and_present<ScatterDialect>(op->getDialect()))
       return success();
-    if (isa<GenericOp, YieldOp, KeyOp, SortOp, CheckOp, RequireOp, KernelOp,
+    if (isa<GenericOp, YieldOp, ReturnOp, KeyOp, SortOp, CheckOp, RequireOp, KernelOp,
             ChooseOp, CompactOp>(op) &&
         llvm::all_of(op->getOperandTypes(), [](Type type) {
           auto buffer = dyn_cast<MemRefType>(type);
@@ -85,7 +85,7 @@ static GenericOp getNeighbourMap(GenericOp op, bool forward) {
 
 /// Moves the ops into a kernel at the place of the last, ahead of the
 /// deallocations between them.
-static KernelOp formKernel(GenericOp init, GenericOp updates,
+static KernelOp group(GenericOp init, GenericOp updates,
                            GenericOp finish) {
   GenericOp main = updates ? updates : init;
   Operation *first = init ? init : main, *last = finish ? finish : main;
@@ -123,17 +123,22 @@ static SmallVector<GenericOp> getLooseGenerics(Operation *root) {
   return ops;
 }
 
+KernelOp scatter::formKernel(GenericOp op) {
+  return op.isMap() ? group(op, nullptr, nullptr)
+                    : group(getNeighbourMap(op, /*forward=*/false), op,
+                            getNeighbourMap(op, /*forward=*/true));
+}
+
 void scatter::formKernels(Operation *root) {
   for (GenericOp op : getLooseGenerics(root))
     if (!op.isMap())
-      formKernel(getNeighbourMap(op, /*forward=*/false), op,
-                 getNeighbourMap(op, /*forward=*/true));
+      formKernel(op);
 }
 
 SmallVector<KernelOp> scatter::wrapInKernels(Operation *root) {
   for (GenericOp op : getLooseGenerics(root))
-    op.isMap() ? formKernel(op, nullptr, nullptr)
-               : formKernel(nullptr, op, nullptr);
+    op.isMap() ? group(op, nullptr, nullptr)
+               : group(nullptr, op, nullptr);
   SmallVector<KernelOp> kernels;
   root->walk([&](KernelOp op) { kernels.push_back(op); });
   return kernels;

@@ -24,7 +24,7 @@ static StringRef findUnmet(unsigned needs, GenericOp op,
   if (!(needs & kFreeOrder) || op.isOrderFree())
     return "";
   if (op.getReduction() == Reduction::None ||
-      op.getReduction() == Reduction::Div)
+      op.getReduction() == Reduction::Div || op.getCombiner())
     return "the result depends on the order of the updates";
   return "it would reorder floats, which needs 'reassoc'";
 }

@@ -200,7 +200,8 @@ Piece &Piece::combine(Reduction reduction, ValueRange sizes,
                       ArrayRef<int64_t> binding,
                       function_ref<SmallVector<Value>(ValueRange)> update) {
   build(op.getUpdates(), [&](Value dest) {
-    GenericOp generic = k.e.generic(reduction, dest, sizes, binding, update);
+    GenericOp generic = k.e.generic(reduction, dest, sizes, binding, update,
+                                    k.updates.getCombiner());
     generic.setIsUnsigned(k.updates.getIsUnsigned());
     generic.setReassoc(k.updates.getReassoc());
   });

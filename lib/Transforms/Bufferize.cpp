@@ -105,13 +105,14 @@ struct CopiesToMapsPass
 };
 } // namespace
 
-void scatter::buildBufferizePipeline(OpPassManager &pm) {
+void scatter::buildBufferizePipeline(OpPassManager &pm, bool usesStack) {
   pm.addPass(createProtectArgumentsPass());
   pm.addPass(bufferization::createEmptyTensorToAllocTensorPass());
   // Last, since any pass that folds would undo the cuts.
   pm.addPass(createCutChainsPass());
   bufferization::OneShotBufferizePassOptions options;
   options.bufferizeFunctionBoundaries = true;
+  options.allowUnknownOps = true;
   options.allowReturnAllocsFromLoops = true;
   options.functionBoundaryTypeConversion =
       bufferization::LayoutMapOption::IdentityLayoutMap;
@@ -119,5 +120,5 @@ void scatter::buildBufferizePipeline(OpPassManager &pm) {
   // An in-place slice write leaves a copy between two equal subviews.
   pm.addPass(createCSEPass());
   pm.addPass(createCanonicalizerPass());
-  pm.addPass(createDeallocatePass());
+  pm.addPass(createDeallocatePass({usesStack}));
 }

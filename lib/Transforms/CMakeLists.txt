@@ -1,5 +1,6 @@
 add_scatter_library(ScatterTransforms
   Bufferize.cpp
+  CastQuantized.cpp
   CastToStorage.cpp
   CutChains.cpp
   Deallocate.cpp
@@ -11,11 +12,14 @@ add_scatter_library(ScatterTransforms
   Fuse/Simplify.cpp
   Fuse/UpstreamOps.cpp
   Generalize/Buffers.cpp
+  Generalize/Combiners.cpp
   Generalize/FewUpdates.cpp
   Generalize/Generalize.cpp
   Generalize/Reductions.cpp
   Generalize/Requirements.cpp
   Generalize/Walk.cpp
   Passes.cpp
+  ReplaceBounds.cpp
+  ReturnedArguments.cpp
 
   LINK ScatterBuilders)

@@ -1,6 +1,7 @@
 //===- Deallocate.cpp - Free each buffer once, and early ------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
+#include "ReturnedArguments.h"
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
@@ -10,6 +11,8 @@
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
+#include "scatter/Builders/Emit.h"
+#include "scatter/Builders/Linkage.h"
 #include "scatter/Transforms/Passes.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 
@@ -25,6 +28,9 @@ using namespace mlir::scatter;
 /// it as a unit, and this pass, while it runs, as a bool.
 constexpr StringLiteral kManual =
     bufferization::BufferizationDialect::kManualDeallocation;
+
+/// The most stack that the scratch of one function takes.
+constexpr uint64_t kStackBytes = 16 << 10;
 
 static void markManual(Operation *op) {
   if (!op->hasAttr(kManual))
@@ -48,7 +54,7 @@ static bool isReturned(Value buffer) {
 /// Keeps the program's own `memref.dealloc` ops, and marks what they free.
 /// Upstream decides who owns a buffer that a function returns, so the ops that
 /// may free such a one are erased, for upstream to place again.
-static void adoptDeallocations(ModuleOp module) {
+static void adoptDeallocations(ModuleOp module, bool keepsAll) {
   auto deallocs = getUnmarked<memref::DeallocOp>(module);
   if (deallocs.empty())
     return;
@@ -70,7 +76,7 @@ static void adoptDeallocations(ModuleOp module) {
   for (const auto *group : groups) {
     if (!group->isLeader())
       continue;
-    bool isKept = llvm::all_of(groups.members(*group), isLocal);
+    bool isKept = keepsAll || llvm::all_of(groups.members(*group), isLocal);
     for (Operation *op : groups.members(*group))
       if (isKept)
         markManual(op);
@@ -106,16 +112,44 @@ static FailureOr<SmallVector<Value>> getViews(memref::AllocOp alloc) {
       if (isa<ViewLikeOpInterface>(user))
         llvm::append_range(views, buffers);
       else if (!buffers.empty() ||
-               isa<RegionBranchOpInterface, UnrealizedConversionCastOp>(user) ||
+               isa<RegionBranchOpInterface, UnrealizedConversionCastOp,
+ bufferization::DeallocOp, bufferization::ToTensorOp>(user) || !user->isRegistered() ||
                user->mightHaveTrait<OpTrait::IsTerminator>())
         return failure();
     }
   return views;
 }
 
+/// Moves `alloc` to the stack if it fits into what its function has left.
+static bool moveToStack(memref::AllocOp alloc,
+                        DenseMap<Operation *, uint64_t> &usedBytes) {
+  auto function = alloc->getParentOfType<func::FuncOp>();
+  MemRefType type = alloc.getType();
+  if (!function ||
+      llvm::any_of(function.getResultTypes(), llvm::IsaPred<ShapedType>) ||
+      alloc->getNumOperands() != 0 || type.getMemorySpace() ||
+      !isValueType(type.getElementType()) ||
+      !type.getLayout().isIdentity())
+    return false;
+  uint64_t bytes = DataLayout().getTypeSize(type.getElementType());
+  for (int64_t size : type.getShape())
+    bytes = llvm::SaturatingMultiply<uint64_t>(bytes, size);
+  uint64_t &used = usedBytes[function];
+  if (bytes > kStackBytes - used)
+    return false;
+  used += bytes;
+  auto builder = OpBuilder::atBlockBegin(getStackBlock(alloc->getBlock()));
+  alloc.replaceAllUsesWith(memref::AllocaOp::create(builder, alloc.getLoc(),
+                                                    type,
+                                                    alloc.getAlignmentAttr())
+                               .getResult());
+  alloc.erase();
+  return true;
+}
+
 /// Frees each buffer that stays in its block. Upstream would compare all such
 /// buffers in pairs.
-static void freeLocalBuffers(ModuleOp module) {
+static void freeLocalBuffers(ModuleOp module, bool usesStack) {
   // An insertion would invalidate the order of a block, so these come last.
   SmallVector<std::pair<memref::AllocOp, Operation *>> ends;
   for (memref::AllocOp alloc : getUnmarked<memref::AllocOp>(module))
@@ -123,11 +157,44 @@ static void freeLocalBuffers(ModuleOp module) {
       if (Operation *last = findLastUser(alloc, *views))
         ends.emplace_back(alloc, last);
   OpBuilder builder(module.getContext());
+  DenseMap<Operation *, uint64_t> usedBytes;
   for (auto [alloc, last] : ends) {
+    if (usesStack && moveToStack(alloc, usedBytes))
+      continue;
     builder.setInsertionPointAfter(last);
     markManual(memref::DeallocOp::create(builder, alloc.getLoc(), alloc));
     markManual(alloc);
   }
+}
+
+/// An op that upstream's deallocation would refuse, or null.
+static Operation *findOpaqueOp(ModuleOp module) {
+  Operation *found = nullptr;
+  module.walk([&](Operation *op) {
+    if (!found &&
+        (isa<bufferization::DeallocOp, bufferization::ToTensorOp>(op) ||
+         !(isa<MemoryEffectOpInterface, CallOpInterface, SymbolOpInterface>(
+               op) ||
+           op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
+           op->hasTrait<OpTrait::IsTerminator>())))
+      found = op;
+  });
+  return found;
+}
+
+/// A buffer that becomes a tensor again is left to whoever bufferizes that.
+static void warnOfLeaks(ModuleOp module, Operation *opaque) {
+  BufferViewFlowAnalysis flow(module);
+  auto isHandedOn = [](Value buffer) {
+    return llvm::any_of(buffer.getUsers(),
+                        llvm::IsaPred<func::ReturnOp, bufferization::DeallocOp,
+                                      bufferization::ToTensorOp>);
+  };
+  for (memref::AllocOp alloc : getUnmarked<memref::AllocOp>(module))
+    if (llvm::none_of(flow.resolve(alloc), isHandedOn))
+      emitWarning(alloc.getLoc())
+          << "this buffer is not freed, as what '" << opaque->getName()
+          << "' does to buffers is not known";
 }
 
 static bool hasUnownedBuffers(ModuleOp module) {
@@ -170,6 +237,8 @@ static void freeEarly(func::FuncOp function) {
 
 namespace {
 struct DeallocatePass : scatter::impl::DeallocatePassBase<DeallocatePass> {
+  using Base::Base;
+
   static OpPassManager getExpansion() {
     OpPassManager pm(ModuleOp::getOperationName());
     pm.addPass(memref::createExpandReallocPass({/*emitDeallocs=*/false}));
@@ -192,6 +261,7 @@ struct DeallocatePass : scatter::impl::DeallocatePassBase<DeallocatePass> {
   }
 
   void getDependentDialects(DialectRegistry &registry) const final {
+    registry.insert<LLVM::LLVMDialect>();
     getExpansion().getDependentDialects(registry);
     getOwnershipPipeline().getDependentDialects(registry);
   }
@@ -200,18 +270,31 @@ struct DeallocatePass : scatter::impl::DeallocatePassBase<DeallocatePass> {
     return runPipeline(pipeline, getOperation());
   }
 
+  LogicalResult freeByOwnership(ModuleOp module) {
+    auto functions = module.getOps<func::FuncOp>();
+    DenseSet<Operation *> given(functions.begin(), functions.end());
+    if (failed(run(getOwnershipPipeline())))
+      return failure();
+    for (auto function : module.getOps<func::FuncOp>())
+      if (!given.contains(function))
+        makeInternal(function);
+    module.walk(freeEarly);
+    return success();
+  }
+
   void runOnOperation() final {
     ModuleOp module = getOperation();
-    adoptDeallocations(module);
+    Operation *opaque = findOpaqueOp(module);
+    dropReturnedArguments(module);
+    adoptDeallocations(module, /*keepsAll=*/opaque);
     if (!getUnmarked<memref::ReallocOp>(module).empty() &&
         failed(run(getExpansion())))
       return signalPassFailure();
-    freeLocalBuffers(module);
-    if (hasUnownedBuffers(module)) {
-      if (failed(run(getOwnershipPipeline())))
-        return signalPassFailure();
-      module.walk(freeEarly);
-    }
+    freeLocalBuffers(module, usesStack);
+    if (opaque)
+      warnOfLeaks(module, opaque);
+    else if (hasUnownedBuffers(module) && failed(freeByOwnership(module)))
+      return signalPassFailure();
     module.walk([](Operation *op) {
       if (op->hasAttrOfType<BoolAttr>(kManual))
         op->removeAttr(kManual);

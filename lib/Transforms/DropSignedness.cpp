@@ -38,7 +38,7 @@ static Attribute getSignlessElements(ElementsAttr elements) {
 
 /// Whether `op` is known to do the same to signless integers.
 static bool ignoresSignedness(Operation *op) {
-  if (isa<IndexedOpInterface, WindowOp, ExtentOp>(op))
+  if (isNamedOp(op))
     return false;
   static constexpr StringRef dialects[] = {
       "affine", "arith",  "bufferization", "builtin", "cf",    "func",

@@ -86,6 +86,6 @@ SmallVector<Value> Kernel::mergeRowLoops(bool withMaps) {
 }
 
 Value Kernel::combine(Value old, Value update) {
-  return emitCombine(e, updates.getReduction(), updates.getIsUnsigned(), old,
+  return emitCombine(e, updates, old,
                      e.broadcastLike(update, old.getType()));
 }

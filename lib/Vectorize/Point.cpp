@@ -160,13 +160,21 @@ int64_t cpu::getLaneCount(GenericOp op, ValueRange values, unsigned loop,
     if (failed(analysis.visit(inner)))
       return 1;
   int64_t bits = analysis.bits;
+  if (Region *combiner = op.getCombiner())
+    for (Operation &inner : combiner->front().without_terminator()) {
+      if (!hasVectorForm(&inner) && !matchPattern(&inner, m_Constant()))
+        return 1;
+      Type type = inner.getResult(0).getType();
+      if (type.isIntOrIndexOrFloat())
+        bits = std::max(bits, getLaneBits(type, /*isComputed=*/true));
+    }
   for (Type type : values.getTypes()) {
     if (!type.isIntOrIndexOrFloat())
       return 1;
     bits =
         std::max(bits, getLaneBits(type, op.getReduction() != Reduction::None));
   }
-  return std::max<int64_t>(vectorBits / bits, 1);
+  return bits > 64 ? 1 : std::max<int64_t>(vectorBits / bits, 1);
 }
 
 Value cpu::skipOffsets(GenericOp op, Value value) {

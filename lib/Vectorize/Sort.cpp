@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scatter/Builders/Linkage.h"
 #include "scatter/Builders/Sort.h"
 
 using namespace mlir;
@@ -199,7 +200,7 @@ static func::FuncOp createSortFunction(Location loc, Type list,
   auto function = func::FuncOp::create(
       loc, "scatter_sort_keys",
       FunctionType::get(loc.getContext(), {list, list, list}, {}));
-  function.setPrivate();
+  makeInternal(function);
   function.setNoInline(true);
   symbols.insert(function);
   Block *body = function.addEntryBlock();

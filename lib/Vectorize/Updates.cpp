@@ -73,7 +73,7 @@ void UpdateWriter::forEachWidthClass(function_ref<void()> body) {
 /// x86 loads one half into a register that it does not clear, which chains each
 /// update to the last. A pair with a zero lane comes in through an integer.
 Value UpdateWriter::combine(Value old, Value update) {
-  if (!old.getType().isF16())
+  if (!old.getType().isF16() || k.updates.getCombiner())
     return k.combine(old, update);
   auto toPair = [&](Value half) -> Value {
     Value bits = arith::ExtUIOp::create(

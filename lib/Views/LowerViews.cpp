@@ -84,19 +84,21 @@ static Value lowerIsContiguous(ImplicitLocOpBuilder &builder,
       calculator.isContiguous(calculator.getLayout(op.getSource())));
 }
 
+void scatter::lowerViews(Operation *root) {
+  root->walk([](Operation *op) {
+    if (!isa<ViewOp, ViewAsOp, TransposeOp, ReshapeOp, ContiguousOp,
+             IsContiguousOp>(op))
+      return;
+    ImplicitLocOpBuilder builder(op->getLoc(), op);
+    auto query = dyn_cast<IsContiguousOp>(op);
+    op->getResult(0).replaceAllUsesWith(
+        query ? lowerIsContiguous(builder, query) : lowerView(builder, op));
+    op->erase();
+  });
+}
+
 namespace {
 struct LowerViews : scatter::impl::ScatterLowerViewsBase<LowerViews> {
-  void runOnOperation() override {
-    getOperation()->walk([](Operation *op) {
-      if (!isa<ViewOp, ViewAsOp, TransposeOp, ReshapeOp, ContiguousOp,
-               IsContiguousOp>(op))
-        return;
-      ImplicitLocOpBuilder builder(op->getLoc(), op);
-      auto query = dyn_cast<IsContiguousOp>(op);
-      op->getResult(0).replaceAllUsesWith(
-          query ? lowerIsContiguous(builder, query) : lowerView(builder, op));
-      op->erase();
-    });
-  }
+  void runOnOperation() override { lowerViews(getOperation()); }
 };
 } // namespace

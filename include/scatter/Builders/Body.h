@@ -12,6 +12,9 @@ namespace mlir::scatter {
 /// The values that `op` reads: its operands, and what its regions capture.
 SmallVector<Value> getInputs(Operation *op);
 
+/// `values`, and all that the body of `op` computes them from.
+SetVector<Value> findInputs(GenericOp op, ValueRange values);
+
 /// Evaluates the body of a `scatter.generic` at one point, on scalars. Each op
 /// is cloned when a value first needs it, so the keys can be computed and
 /// tested before the update is.

@@ -27,6 +27,10 @@ void emitIndexErrorReport(Emitter &e, CheckOp op, Value position);
 /// the first bad position, and by the report.
 void expandCheck(CheckOp op);
 
+/// Like `expandCheck`, with one error that names no index or position. That is
+/// all that a `cf.assert` can say.
+void expandCheckBriefly(CheckOp op);
+
 } // namespace mlir::scatter
 
 #endif // SCATTER_BUILDERS_CHECK_H

@@ -13,6 +13,9 @@ namespace mlir::scatter {
 Value emitCombine(Emitter &e, Reduction reduction, bool isUnsigned, Value old,
                   Value update);
 
+/// The same with the reduction or the combiner of `op`.
+Value emitCombine(Emitter &e, GenericOp op, Value old, Value update);
+
 /// The `x` for which `x op y` has the bits of `y`, for `add`, `mul`, `min` and
 /// `max`. Complex `mul` has none, because of infinities; it gets 1.
 Value emitIdentity(Emitter &e, Reduction reduction, bool isUnsigned, Type type);

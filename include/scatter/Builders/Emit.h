@@ -102,6 +102,8 @@ public:
   /// An element of a tensor or memref.
   Val read(Value shaped, ValueRange position = {});
   void store(Value value, Value buffer, ValueRange position = {});
+  /// `tensor` with one element replaced.
+  Value write(Value value, Value tensor, ValueRange position);
   /// A stack buffer, placed where no loop can repeat it.
   Value stackBuffer(ArrayRef<int64_t> shape, Type elementType);
 
@@ -113,6 +115,13 @@ public:
        function_ref<SmallVector<Value>(Val, ValueRange)> body);
   /// One loop from 0 for each size, the first outermost.
   void loopNest(ValueRange sizes, function_ref<void(ValueRange)> body);
+  /// The same, with values carried through all the loops.
+  SmallVector<Value>
+  foldNest(ValueRange sizes, ValueRange initial,
+           function_ref<SmallVector<Value>(ValueRange, ValueRange)> body);
+  /// `update()` if `condition` holds, and otherwise `values`.
+  SmallVector<Value> updateIf(Value condition, ValueRange values,
+                              function_ref<SmallVector<Value>()> update);
   /// Emits only the branch that is taken if `condition` is a constant.
   void when(Value condition, function_ref<void()> onTrue,
             function_ref<void()> onFalse = nullptr);
@@ -127,7 +136,8 @@ public:
   /// A `scatter.generic`; `update` gives the value and then the keys.
   GenericOp generic(Reduction reduction, Value dest, ValueRange sizes,
                     ArrayRef<int64_t> binding,
-                    function_ref<SmallVector<Value>(ValueRange)> update);
+                    function_ref<SmallVector<Value>(ValueRange)> update,
+                    Region *combiner = nullptr);
   /// Reduces a value over a loop nest, through a `scatter.generic` into a
   /// tensor of rank 0 or, with `onBuffer`, a stack buffer.
   Val reduce(Reduction reduction, Value initial, ValueRange sizes,
@@ -138,6 +148,10 @@ private:
     return term.value ? term.value : index(term.literal);
   }
 };
+
+/// The block in which a stack buffer that `block` uses is allocated once: that
+/// of the function or of the parallel loop around it.
+Block *getStackBlock(Block *block);
 
 /// `[{}, {}]`: the text of `count` numbers in a `scatter.require` message.
 std::string formatPlaceholders(size_t count);

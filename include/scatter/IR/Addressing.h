@@ -6,6 +6,7 @@
 
 #include "mlir/IR/BuiltinTypeInterfaces.h"
 #include "mlir/IR/Diagnostics.h"
+#include "scatter/IR/ScatterDialect.h"
 
 namespace mlir::scatter {
 
@@ -25,6 +26,14 @@ struct DimConstraint {
   bool atMost = false;
 };
 
+/// The types of the operands that a shape rule refers to.
+struct OperandTypes {
+  /// Whether they satisfy `constraint`; nothing if a size is dynamic.
+  std::optional<bool> evaluate(DimConstraint constraint) const;
+
+  ShapedType data, indices, values;
+};
+
 /// How a scatter or gather walks its operands: one loop per dimension of the
 /// values. The verifier, shape inference and the run-time check all derive
 /// their shape rule from it.
@@ -42,6 +51,20 @@ struct Addressing {
   static FailureOr<Addressing> forRows(ShapedType data, ShapedType indices,
                                        int64_t axis,
                                        ErrorFn emitError = nullptr);
+
+  /// One of the three above. For `Nd`, `axis` is the number of batch
+  /// dimensions.
+  static FailureOr<Addressing> forForm(Form form, const OperandTypes &types,
+                                       int64_t axis, bool isScatter,
+                                       ErrorFn emitError = nullptr);
+
+  /// Fails if `types` break the shape rule. `valuesName` is for the message.
+  LogicalResult verify(const OperandTypes &types, StringRef valuesName,
+                       ErrorFn emitError) const;
+  /// Whether `types` leave nothing of the shape rule to test at run time.
+  bool isProvenBy(const OperandTypes &types) const;
+  /// Whether an index may be an error under `bounds`.
+  bool mayRaiseIndexError(ShapedType data, Bounds bounds) const;
 
   /// The dimension that gives `loop` its trip count.
   DimRef getLoopSize(int64_t loop) const;

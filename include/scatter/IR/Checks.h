@@ -17,6 +17,12 @@ using SizeFn = function_ref<OpFoldResult(Value shaped, int64_t dim)>;
 void buildShapeChecks(OpBuilder &builder, IndexedOpInterface op,
                       SizeFn getSize = nullptr);
 
+/// Builds the error for `actual`, the operand `name`, unless it has the shape
+/// of `expected`. The ranks are equal.
+void buildSameShapeCheck(OpBuilder &builder, Location loc, Value expected,
+                         Value actual, StringRef name,
+                         SizeFn getSize = nullptr);
+
 /// Builds the `scatter.check` of `op` if it may raise an index error, and
 /// returns the indices to use after that.
 Value buildIndexCheck(OpBuilder &builder, IndexedOpInterface op);

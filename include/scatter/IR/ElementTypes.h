@@ -12,6 +12,13 @@ namespace mlir::scatter {
 /// element takes one byte of memory, and the ops only move it.
 bool isNarrowType(Type type);
 
+/// Whether `type` is a signless integer of 128 bits or a higher power of two.
+bool isPackedType(Type type);
+
+/// The type that stores `type`, if that is quantized with one scale and one
+/// zero point and the ops can move it. Otherwise null.
+Type getQuantizedStorage(Type type);
+
 /// `type` without its signedness, if it is an integer type.
 Type getSignless(Type type);
 

@@ -12,6 +12,7 @@
 #include "scatter/IR/ScatterDialect.h"
 
 namespace mlir::scatter {
+class CombineOp;
 class YieldOp;
 
 /// Whether `scatter.generic` can write elements of this type.

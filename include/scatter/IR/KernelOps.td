@@ -40,6 +40,9 @@ def Scatter_GenericOp : Scatter_Op<"generic", [
     `max`. `mean` is not a combiner. On memrefs, the body must not read the
     destination, except that a map may read the element it is about to write.
 
+    With the reduction `custom`, the keyword `combiner` and a region like that of
+    `scatter.combine` follow the body.
+
     Without `to`, the op is a *map*: its loops span the destination, in order,
     and overwrite all of it.
 
@@ -53,7 +56,8 @@ def Scatter_GenericOp : Scatter_Op<"generic", [
     `plan(%starts, %order : type, type)` gives the result of `scatter.sort` on
     the op's one key, which a back end may use or ignore.
   }];
-  let arguments = (ins Scatter_Values:$dest, Variadic<Index>:$sizes,
+  let arguments = (ins Scatter_ShapedOf<Scatter_KernelElement>:$dest,
+                       Variadic<Index>:$sizes,
                        Variadic<Scatter_ShapedOf<I32>>:$plan,
                        Scatter_ReductionAttr:$reduction,
                        DenseI64ArrayAttr:$binding, UnitAttr:$drop,
@@ -61,13 +65,15 @@ def Scatter_GenericOp : Scatter_Op<"generic", [
                        UnitAttr:$sorted, UnitAttr:$reassoc,
                        Scatter_DefaultScheduleAttr:$schedule);
   let results = (outs Variadic<AnyRankedTensor>:$results);
-  let regions = (region SizedRegion<1>:$region);
+  let regions = (region SizedRegion<1>:$region,
+                        VariadicRegion<SizedRegion<1>>:$combiners);
   let skipDefaultBuilders = 1;
   let builders = [
     OpBuilder<(ins "Reduction":$reduction, "Value":$dest, "ValueRange":$sizes,
                    "ArrayRef<int64_t>":$binding,
                    "function_ref<void(OpBuilder &, Location, ValueRange)>"
-                       :$bodyBuilder)>,
+                       :$bodyBuilder,
+                   CArg<"Region *", "nullptr">:$combinerToCopy)>,
     // A map; the callback returns the element at the given position.
     OpBuilder<(ins "Value":$dest,
                    "function_ref<Value(OpBuilder &, Location, ValueRange)>"
@@ -78,6 +84,10 @@ def Scatter_GenericOp : Scatter_Op<"generic", [
     MutableOperandRange getDpsInitsMutable() { return getDestMutable(); }
     unsigned getNumLoops() { return getBody()->getNumArguments(); }
     YieldOp getYield();
+    /// Null unless the reduction is `custom`.
+    Region *getCombiner() {
+      return getCombiners().empty() ? nullptr : &getCombiners().front();
+    }
     bool isMap();
     /// The trip count of each loop. For a map this builds `dim` ops.
     SmallVector<Value> buildLoopSizes(OpBuilder &builder);
@@ -91,8 +101,15 @@ def Scatter_GenericOp : Scatter_Op<"generic", [
 def Scatter_YieldOp : Scatter_Op<"yield", [
     Pure, ReturnLike, Terminator, HasParent<"GenericOp">]> {
   let summary = "Yield an update and its keys from `scatter.generic`";
-  let arguments = (ins Scatter_ValueElement:$value, Variadic<Index>:$keys);
+  let arguments = (ins Scatter_KernelElement:$value, Variadic<Index>:$keys);
   let assemblyFormat = "$value (`at` ` ` `[` $keys^ `]`)? attr-dict `:` type($value)";
+}
+
+def Scatter_ReturnOp : Scatter_Op<"return", [
+    Pure, ReturnLike, Terminator, ParentOneOf<["CombineOp", "GenericOp"]>]> {
+  let summary = "Give the new values from a combiner";
+  let arguments = (ins Variadic<Scatter_KernelElement>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
 }
 
 def Scatter_KeyOp : Scatter_Op<"key", [Pure]> {

@@ -21,6 +21,12 @@ namespace mlir::scatter {
 /// The operand of `op` that a shape rule refers to.
 TypedValue<ShapedType> getOperand(IndexedOpInterface op, DimRef::Operand which);
 
+OperandTypes getOperandTypes(IndexedOpInterface op);
+
+/// Whether `op` is a scatter, a gather or `scatter.extent`: one of the ops that
+/// `scatter-generalize` rewrites.
+bool isNamedOp(Operation *op);
+
 /// Whether the types of `op` prove its shape rule.
 bool hasProvenShapes(IndexedOpInterface op);
 

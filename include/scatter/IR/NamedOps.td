@@ -14,6 +14,7 @@ include "scatter/IR/ScatterInterfaces.td"
 class Scatter_DestinationOp<string mnemonic, list<Trait> traits = []>
     : Scatter_Op<mnemonic, traits # [
         DestinationStyleOpInterface, InferTypeOpAdaptor,
+        DeclareOpInterfaceMethods<ConditionallySpeculatable>,
         DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
         DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface,
                                   ["reifyResultShapes"]>]> {
@@ -124,6 +125,61 @@ def Scatter_RowsOp : Scatter_ScatterOp<"rows", (ins SI64Attr:$axis),
         : tensor<?x64xf32> into tensor<?x64xf32>[tensor<?xi64>]
     ```
   }];
+}
+
+def Scatter_CombineOp : Scatter_DestinationOp<"combine", [
+    SameVariadicOperandSize, SingleBlock]> {
+  let summary = "Scatter with a combiner that a region gives";
+  let description = [{
+    Places its updates like `scatter.nd`, `scatter.elements` or `scatter.rows`,
+    and applies the region to the old value and each update, in order. For `nd`,
+    `axis` is the number of batch dimensions. `bounds`, `wrap_negative`, `unique`,
+    `sorted` and `schedule` are as in `scatter.nd`.
+
+    Several destinations of one shape may be updated together. The region then
+    takes all the old values and then all the updates. It works on scalars, with
+    signless integers, and has no side effects.
+
+    ```mlir
+    %best, %who = scatter.combine rows %values, %labels into %most, %whose[%indices] axis 0
+        : tensor<9xf32>, tensor<9xi32> into tensor<4xf32>, tensor<4xi32>[tensor<9xi64>] {
+    ^bb0(%old: f32, %old_label: i32, %new: f32, %new_label: i32):
+      %wins = arith.cmpf ogt, %new, %old : f32
+      %value = arith.select %wins, %new, %old : f32
+      %label = arith.select %wins, %new_label, %old_label : i32
+      scatter.return %value, %label : f32, i32
+    }
+    ```
+
+    If each result is a known reduction of its own two arguments, the op
+    canonicalizes to the scatters with those reductions.
+  }];
+  let arguments = (ins Variadic<Scatter_ShapedOf<Scatter_ValueElement>>:$updates,
+                       Scatter_Indices:$indices,
+                       Variadic<Scatter_ShapedOf<Scatter_ValueElement>>:$data,
+                       Scatter_FormAttr:$form, SI64Attr:$axis,
+                       Scatter_DefaultBoundsAttr:$bounds,
+                       DefaultValuedAttr<BoolAttr, "true">:$wrap_negative,
+                       UnitAttr:$unique, UnitAttr:$sorted,
+                       Scatter_DefaultScheduleAttr:$schedule);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    `` $form $updates `into` $data `[` $indices `]` `axis` $axis
+    oilist(`bounds` `` $bounds | `schedule` `` $schedule)
+    attr-dict `:` type($updates) `into` type($data) `[` type($indices) `]`
+    $combiner
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::MutableOperandRange getDpsInitsMutable() { return getDataMutable(); }
+    /// Builds the scatter that has the options of this op and one of its
+    /// destinations.
+    ScatterOpInterface buildPart(OpBuilder &builder, unsigned number,
+                                 Reduction reduction = Reduction::None);
+    /// Builds the errors for destinations whose shapes differ.
+    void buildSameShapeChecks(OpBuilder &builder);
+  }];
+  let hasRegionVerifier = 1;
 }
 
 def Scatter_WindowOp : Scatter_DestinationOp<"window", [
@@ -240,6 +296,7 @@ def Scatter_GatherRowsOp : Scatter_GatherOp<"gather_rows",
 //===----------------------------------------------------------------------===//
 
 def Scatter_ExtentOp : Scatter_Op<"extent", [
+    DeclareOpInterfaceMethods<ConditionallySpeculatable>,
     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "The smallest size that holds every index";
   let description = [{

@@ -13,8 +13,6 @@ namespace mlir::scatter {
 /// other than the data of a gather.
 inline constexpr int64_t kMaxFoldedElements = int64_t(1) << 16;
 
-enum class Form : uint8_t { Nd, Elements, Rows };
-
 Form getForm(IndexedOpInterface op);
 
 /// Whether the types of `op` satisfy `constraint`; nothing if a size is
@@ -58,6 +56,12 @@ inline Bounds getCheckedBounds(IndexedOpInterface op) {
 IndexedOpInterface createLike(OpBuilder &builder, IndexedOpInterface op,
                               Form form, Value updates, Value indices,
                               Value data, int64_t axis, Bounds bounds);
+
+/// Builds a scatter of `form` on the operands `updates`, `indices` and `data`,
+/// with the default options.
+ScatterOpInterface createScatter(OpBuilder &builder, Location loc, Form form,
+                                 ValueRange operands, int64_t axis,
+                                 Reduction reduction);
 
 /// `tensor`, through a `tensor.cast` unless it has `type`.
 Value castTo(OpBuilder &builder, Location loc, Value tensor, Type type);
@@ -127,6 +131,11 @@ bool isIdentityUpdate(Reduction reduction, Attribute update);
 std::optional<std::string> findIndexError(IndexedOpInterface op,
                                           DenseElementsAttr indices,
                                           ArrayRef<int64_t> sizes);
+
+/// Builds scatters with reductions that give the results of `op`, if its
+/// combiner computes such reductions.
+FailureOr<SmallVector<Value>> buildKnownReductions(OpBuilder &builder,
+                                                   CombineOp op);
 
 /// Adds the pattern that moves a transpose through a chain of scatters and
 /// `tensor.insert_slice` ops to meet another.

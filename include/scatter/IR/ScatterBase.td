@@ -49,8 +49,14 @@ def Scatter_Reduction : Scatter_Enum<"Reduction", "how updates combine", [
   I32EnumAttrCase<"None", 0, "none">, I32EnumAttrCase<"Add", 1, "add">,
   I32EnumAttrCase<"Sub", 2, "sub">, I32EnumAttrCase<"Mul", 3, "mul">,
   I32EnumAttrCase<"Div", 4, "div">, I32EnumAttrCase<"Min", 5, "min">,
-  I32EnumAttrCase<"Max", 6, "max">, I32EnumAttrCase<"Mean", 7, "mean">]>;
+  I32EnumAttrCase<"Max", 6, "max">, I32EnumAttrCase<"Mean", 7, "mean">,
+  I32EnumAttrCase<"Custom", 8, "custom">]>;
 def Scatter_ReductionAttr : Scatter_EnumAttr<Scatter_Reduction, "reduction">;
+
+def Scatter_Form : Scatter_Enum<"Form", "how indices name places", [
+  I32EnumAttrCase<"Nd", 0, "nd">, I32EnumAttrCase<"Elements", 1, "elements">,
+  I32EnumAttrCase<"Rows", 2, "rows">]>;
+def Scatter_FormAttr : Scatter_EnumAttr<Scatter_Form, "form">;
 
 def Scatter_Bounds : Scatter_Enum<"Bounds", "what a bad index does", [
   I32EnumAttrCase<"Error", 0, "error">, I32EnumAttrCase<"Drop", 1, "drop">,
@@ -86,13 +92,23 @@ def Scatter_ValueElement : AnyTypeOf<
     [I1, AnyI8, AnyI16, AnyI32, AnyI64, Index, F16, BF16, F32, F64,
      Complex<F32>, Complex<F64>, Scatter_NarrowElement],
     "bool, integer, float or complex">;
+def Scatter_QuantizedElement : Type<
+    CPred<"::mlir::scatter::getQuantizedStorage($_self)">,
+    "per-tensor quantized">;
+// Holds the results of a combiner side by side.
+def Scatter_PackedElement : Type<
+    CPred<"::mlir::scatter::isPackedType($_self)">, "wide integer">;
+def Scatter_KernelElement : AnyTypeOf<
+    [Scatter_ValueElement, Scatter_PackedElement], Scatter_ValueElement.summary>;
 def Scatter_IndexElement : AnyTypeOf<
     [AnyI8, AnyI16, AnyI32, AnyI64, Index], "integer or index">;
 
 class Scatter_ShapedOf<Type element> : AnyTypeOf<
     [TensorOf<[element]>, MemRefOf<[element]>],
     "tensor or memref of " # element.summary # " values", "::mlir::ShapedType">;
-def Scatter_Values : Scatter_ShapedOf<Scatter_ValueElement>;
+def Scatter_Values : Scatter_ShapedOf<AnyTypeOf<
+    [Scatter_ValueElement, Scatter_QuantizedElement],
+    Scatter_ValueElement.summary>>;
 def Scatter_Indices : Scatter_ShapedOf<Scatter_IndexElement>;
 
 #endif // SCATTER_IR_SCATTERBASE_TD

@@ -58,6 +58,7 @@ def ScatterOpInterface : OpInterface<"ScatterOpInterface",
     Scatter_Setter<"bool", "setIncludeSelf">,
     Scatter_Setter<"bool", "setUnique">,
     Scatter_Setter<"bool", "setSorted">,
+    Scatter_Setter<"::mlir::scatter::Schedule", "setSchedule">,
     Scatter_Setter<"bool", "setAccumulateF32">
   ];
 }

@@ -60,7 +60,7 @@ def Scatter_KernelOp : Scatter_Op<"kernel", [
     | `hot : i1` | `sequential` | whether short rows are worth code of their own |
     | `dropped : memref<i64>` | any | a flag that is set to 1 if an update is dropped |
   }];
-  let arguments = (ins MemRefOf<[Scatter_ValueElement]>:$dest,
+  let arguments = (ins MemRefOf<[Scatter_KernelElement]>:$dest,
                        Variadic<AnyType>:$parameters,
                        StrArrayAttr:$parameter_names,
                        Scatter_DefaultScheduleAttr:$schedule);

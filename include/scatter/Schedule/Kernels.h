@@ -15,6 +15,10 @@ LogicalResult verifyKernelForm(Operation *root);
 /// Does what `scatter-form-kernels` does.
 void formKernels(Operation *root);
 
+/// Groups `op`, which is on a strided memref and in no kernel, with the maps
+/// around it.
+KernelOp formKernel(GenericOp op);
+
 /// Puts each `scatter.generic` under `root` that is in no kernel into one of
 /// its own, and returns all kernels.
 SmallVector<KernelOp> wrapInKernels(Operation *root);

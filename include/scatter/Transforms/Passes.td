@@ -6,6 +6,33 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ReplaceBoundsPass : Pass<"scatter-replace-bounds"> {
+  let summary = "Give another bounds mode to each op that may raise an index error";
+  let description = [{
+    `bounds error` becomes the given mode. A linear window is clamped or dropped
+    as a whole. A `scatter.check` that the optimizer has split off is removed, and
+    the ops that took its result get the mode.
+
+    Run this pass before `scatter-optimize` where you can. Once an op has become a
+    slice, its index can no longer be clamped or dropped, and the pass fails.
+  }];
+  let options = [
+    Option<"bounds", "bounds", "::mlir::scatter::Bounds",
+           "::mlir::scatter::Bounds::Error", "The mode that replaces `error`",
+           "::mlir::scatter::getBoundsChoices()">
+  ];
+  let dependentDialects = ["ScatterDialect"];
+}
+
+def CastQuantizedPass : Pass<"scatter-cast-quantized"> {
+  let summary = "Make the named ops move quantized elements as integers";
+  let description = [{
+    An overwrite or a gather of `!quant.uniform` elements gets a `quant.scast`
+    on each side. A gather that drops an index yields the zero point.
+  }];
+  let dependentDialects = ["ScatterDialect"];
+}
+
 def GeneralizePass : Pass<"scatter-generalize"> {
   let summary = "Rewrite the named ops into the normal form";
   let description = [{
@@ -78,7 +105,9 @@ def FusePass : Pass<"scatter-fuse"> {
   }];
   let options = [
     Option<"remarks", "remarks", "bool", "false",
-           "Say what was fused into each scatter">
+           "Say what was fused into each scatter">,
+    Option<"sharesSorts", "share-sorts", "bool", "true",
+           "Let scatters on one index share a sort">
   ];
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect",
@@ -119,8 +148,17 @@ def DeallocatePass : Pass<"scatter-deallocate", "ModuleOp"> {
     free a buffer that a function returns. Every other buffer is freed here if it
     stays in one block, and otherwise by upstream's ownership-based
     deallocation. A private function that returns memrefs also returns an `i1`
-    for each, which says whether the caller must free it.
+    for each, which says whether the caller must free it. It no longer returns a
+    buffer that is always one of its arguments.
+
+    Upstream's deallocation needs the effects of every op. In a module with an op
+    that does not state them, only the buffers that stay in one block are freed,
+    and a warning names each other one that is not returned.
   }];
+  let options = [
+    Option<"usesStack", "use-stack", "bool", "false",
+           "Put the small scratch of a function that returns no buffer on the stack">
+  ];
 }
 
 def CopiesToMapsPass : Pass<"scatter-copies-to-maps"> {

@@ -12,6 +12,7 @@ namespace mlir::scatter {
 #include "scatter/Views/Passes.h.inc"
 
 /// Replaces the view ops by upstream ops and `scatter.require`.
+void lowerViews(Operation *root);
 void buildLowerViewsPipeline(OpPassManager &pm);
 
 /// Registers this library's passes and pipelines.

@@ -4,9 +4,12 @@ add_scatter_library(ScatterForeignToScatter
   Passes.cpp
   StableHlo.cpp
   StableHloProducers.cpp
+  StableHloScalars.cpp
+  StableHloTensors.cpp
   Tensor.cpp
   Torch.cpp
+  TorchIndexing.cpp
   TorchTypes.cpp
   Windows.cpp
 
-  LINK ScatterIR)
+  LINK ScatterBuilders)

@@ -5,8 +5,10 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/IR/Verifier.h"
+#include "scatter/IR/ElementTypes.h"
 #include "llvm/Support/Threading.h"
 
 using namespace mlir;
@@ -23,7 +25,10 @@ static LogicalResult verifyQuietly(Converter &b, Operation *op) {
     b.reason = diagnostic.str();
     return success();
   });
-  return op->getName().verifyInvariants(op);
+  WalkResult result = op->walk<WalkOrder::PreOrder>([](Operation *inner) {
+    return WalkResult(inner->getName().verifyInvariants(inner));
+  });
+  return failure(result.wasInterrupted());
 }
 
 std::optional<std::string>
@@ -83,6 +88,71 @@ std::optional<int64_t> foreign::getInteger(Attribute attribute) {
   if (integer.getType().isInteger(1))
     return integer.getValue().getBoolValue();
   return integer.getValue().trySExtValue();
+}
+
+Value foreign::buildConstant(Converter &b, Attribute value, TensorType type) {
+  auto elements = dyn_cast_if_present<ElementsAttr>(value);
+  Type element = type.getElementType();
+  if (!elements || getSignless(elements.getElementType()) != getSignless(element) ||
+      failed(verifyCompatibleShape(elements.getShapedType(), type)))
+    return nullptr;
+  ShapedType exact = elements.getShapedType().clone(element);
+  if (auto dense = dyn_cast<DenseElementsAttr>(value)) {
+    elements = dense.bitcast(element);
+  } else if (auto resource = dyn_cast<DenseResourceElementsAttr>(value)) {
+    elements = DenseResourceElementsAttr::get(exact, resource.getRawHandle());
+    // The optimizer reads only dense constants.
+    ArrayRef<char> bytes = resource.getData();
+    if (element.isInteger() && element.getIntOrFloatBitWidth() % 8 == 0 &&
+        static_cast<int64_t>(bytes.size()) ==
+            exact.getNumElements() * element.getIntOrFloatBitWidth() / 8)
+      elements = DenseElementsAttr::getFromRawBuffer(exact, bytes);
+  } else if (elements.getElementType() != element) {
+    return nullptr;
+  }
+  return castTo(b, b.getLoc(), arith::ConstantOp::create(b, elements), type);
+}
+
+Value foreign::buildDynamicBroadcast(Converter &b, Value source,
+                                     ArrayRef<OpFoldResult> sizes,
+                                     ArrayRef<int64_t> dims) {
+  auto type = cast<RankedTensorType>(source.getType());
+  SmallVector<Value> own = b.dims(source);
+  Val isSame = b.boolean(true);
+  bool mayStretch = false;
+  for (auto [number, dim] : llvm::enumerate(dims)) {
+    Val size = b(own[number]), wanted = b.size(sizes[dim]);
+    auto origin = wanted.getDefiningOp<tensor::DimOp>();
+    if (!type.isDynamicDim(number) || size == wanted ||
+        (origin && origin.getSource() == source &&
+         origin.getConstantIndex() == static_cast<int64_t>(number)))
+      continue;
+    mayStretch = true;
+    isSame = size.eq(wanted) & isSame;
+    b.require(size.eq(wanted) | size.eq(1), ErrorKind::Shape,
+              "cannot broadcast a size of {} to {}", {size, wanted});
+  }
+  if (!mayStretch)
+    return buildBroadcast(b, source, sizes, dims);
+
+  RankedTensorType result = type.clone(decomposeMixedValues(sizes).first);
+  auto stretch = [&](ValueRange) {
+    SmallVector<Value> position;
+    for (auto [size, dim] : llvm::zip_equal(own, dims))
+      position.push_back(
+          b(size).eq(1).select(0, Value(linalg::IndexOp::create(b, dim))));
+    return tensor::ExtractOp::create(b, source, position).getResult();
+  };
+  return b.choose(
+      isSame,
+      [&] {
+        return castTo(b, b.getLoc(), buildBroadcast(b, source, sizes, dims),
+                      result);
+      },
+      [&] {
+        return buildElementwise(b, MixedShape(sizes), type.getElementType(), {},
+                                stretch);
+      });
 }
 
 SmallVector<OpFoldResult> foreign::getLoopSizes(Converter &b,

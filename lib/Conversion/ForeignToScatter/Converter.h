@@ -4,15 +4,21 @@
 #ifndef SCATTER_LIB_CONVERSION_FOREIGNTOSCATTER_CONVERTER_H
 #define SCATTER_LIB_CONVERSION_FOREIGNTOSCATTER_CONVERTER_H
 
+// The passes declare these as the dialects that they build.
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "scatter/Builders/Emit.h"
 #include "scatter/IR/Rewriting.h"
 
 namespace mlir::scatter::foreign {
 
 /// Builds the replacement of one op, just before that op.
-class Converter : public ImplicitLocOpBuilder {
+class Converter : public Emitter {
 public:
-  explicit Converter(Operation *op)
-      : ImplicitLocOpBuilder(op->getLoc(), op), op(op) {}
+  explicit Converter(Operation *op) : Emitter(op), op(op) {}
 
   /// Records why the op has to stay.
   LogicalResult refuse(const Twine &why) {
@@ -25,6 +31,12 @@ public:
 };
 
 using Replacements = FailureOr<SmallVector<Value>>;
+
+inline Replacements asReplacements(FailureOr<Value> value) {
+  if (failed(value))
+    return failure();
+  return SmallVector<Value>{*value};
+}
 
 /// Replaces `op` with what `convert` builds, cast to the op's result types. If
 /// `convert` refuses or builds something invalid, the IR is left as it was and
@@ -51,6 +63,16 @@ std::string print(T attributeOrType) {
   llvm::raw_string_ostream(text) << attributeOrType;
   return text;
 }
+
+/// An `arith.constant` with the elements of `value`, which may differ from
+/// `type` in signedness. Null if `value` is anything else.
+Value buildConstant(Converter &b, Attribute value, TensorType type);
+
+/// Like `buildBroadcast`, where a dynamic size of `source` may turn out to be 1.
+/// Any other that is not the one of `sizes` is a shape error.
+Value buildDynamicBroadcast(Converter &b, Value source,
+                            ArrayRef<OpFoldResult> sizes,
+                            ArrayRef<int64_t> dims);
 
 /// A scatter or a gather, without its operands.
 struct Access {

@@ -103,6 +103,29 @@ FailureOr<Value> foreign::convertOnnxNode(Converter &b, const OnnxNode &node) {
                       node.inputs[2]);
 }
 
+/// The value of an `onnx.Constant` as one that the optimizer can read.
+static Value exposeConstant(Converter &b, Value input) {
+  Operation *op = input.getDefiningOp();
+  Value constant;
+  if (op && op->getName().getStringRef() == "onnx.Constant")
+    constant = buildOnnxConstant(b, op, "", cast<TensorType>(input.getType()));
+  return constant ? constant : input;
+}
+
+Value foreign::buildOnnxConstant(Converter &b, Operation *op, StringRef prefix,
+                                 TensorType type) {
+  auto get = [&](StringRef name) { return op->getAttr((prefix + name).str()); };
+  Attribute value = get("value");
+  if (std::optional<int64_t> one = getInteger(get("value_int")))
+    value = DenseElementsAttr::get(RankedTensorType::get({}, b.getI64Type()),
+                                   *one);
+  if (auto list = dyn_cast_if_present<ArrayAttr>(get("value_ints"));
+      list && llvm::all_of(list, getInteger))
+    value = b.getI64TensorAttr(llvm::map_to_vector(
+        list, [](Attribute item) { return getInteger(item).value_or(0); }));
+  return buildConstant(b, value, type);
+}
+
 static Replacements convertOnnxOp(Converter &b) {
   OnnxNode node{b.op->getName().getStringRef(), b.op->getOperands(), {}, ""};
   while (!node.inputs.empty() && isa<NoneType>(node.inputs.back().getType()))
@@ -113,10 +136,9 @@ static Replacements convertOnnxOp(Converter &b) {
                                         llvm::IsaPred<TensorType>))
     return b.refuse("expected tensors as the inputs and the one result");
 
-  FailureOr<Value> result = convertOnnxNode(b, node);
-  if (failed(result))
-    return failure();
-  return SmallVector<Value>{*result};
+  for (Value &input : node.inputs)
+    input = exposeConstant(b, input);
+  return asReplacements(convertOnnxNode(b, node));
 }
 
 /// Removes what only onnx-mlir itself needs.
@@ -139,8 +161,16 @@ struct ConvertOnnxToScatter
   using Base::Base;
 
   void runOnOperation() override {
-    for (Operation *op : findOps(getOperation(), isOnnxScatterOrGather))
+    for (Operation *op : findOps(getOperation(), isOnnxScatterOrGather)) {
+      SetVector<Operation *> producers;
+      for (Value input : op->getOperands())
+        producers.insert(input.getDefiningOp());
       (void)replaceOrRemark(op, convertOnnxOp);
+      for (Operation *producer : producers)
+        if (producer && producer->use_empty() &&
+            producer->getName().getStringRef() == "onnx.Constant")
+          producer->erase();
+    }
     if (standalone)
       removeScaffolding(getOperation());
   }

@@ -21,6 +21,11 @@ struct OnnxNode {
 
 bool isOnnxScatterOrGather(StringRef name);
 
+/// `op`, an ONNX Constant whose attributes start with `prefix`, as an
+/// `arith.constant` of `type`. Null if its value has another form.
+Value buildOnnxConstant(Converter &b, Operation *op, StringRef prefix,
+                        TensorType type);
+
 FailureOr<Value> convertOnnxNode(Converter &b, const OnnxNode &node);
 
 } // namespace mlir::scatter::foreign

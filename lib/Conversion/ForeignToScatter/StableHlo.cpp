@@ -1,7 +1,8 @@
 //===- StableHlo.cpp - StableHLO's scatter and gather ---------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
-#include "StableHloProducers.h"
+#include "StableHlo.h"
+
 #include "Windows.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -9,6 +10,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "scatter/Conversion/ForeignToScatter/Passes.h"
+#include "scatter/Builders/Body.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 
@@ -20,9 +22,6 @@ namespace mlir::scatter {
 using namespace mlir;
 using namespace mlir::scatter;
 using namespace mlir::scatter::foreign;
-
-static constexpr StringLiteral kScatter = "stablehlo.scatter";
-static constexpr StringLiteral kGather = "stablehlo.gather";
 
 static SmallVector<int64_t> *findField(WindowDims &dims, StringRef name) {
   return llvm::StringSwitch<SmallVector<int64_t> *>(name)
@@ -69,58 +68,18 @@ static FailureOr<WindowDims> readDims(Converter &b, StringRef name) {
   return dims;
 }
 
-/// The reduction that yields `combined` from the block's `old` and `update`.
-static FailureOr<Reduction> matchCombiner(Converter &b, Value combined,
-                                          Value old, Value update) {
-  if (combined == update)
-    return Reduction::None;
-  Operation *op = combined.getDefiningOp();
-  if (!op)
-    return b.refuse("the combiner ignores the update");
-
-  Type type = getElementTypeOrSelf(old);
-  StringRef name = op->getName().getStringRef();
-  auto reduction = llvm::StringSwitch<Reduction>(name)
-                       .Case("stablehlo.add", Reduction::Add)
-                       .Case("stablehlo.subtract", Reduction::Sub)
-                       .Case("stablehlo.multiply", Reduction::Mul)
-                       .Case("stablehlo.divide", Reduction::Div)
-                       .Case("stablehlo.minimum", Reduction::Min)
-                       .Case("stablehlo.maximum", Reduction::Max)
-                       .Default(Reduction::None);
-  if (type.isInteger(1) && (name == "stablehlo.or" || name == "stablehlo.and"))
-    reduction = name == "stablehlo.or" ? Reduction::Max : Reduction::Min;
-  if (reduction == Reduction::Div && type.isInteger())
-    return b.refuse("StableHLO's integer division by zero is not an error");
-
-  bool commutes = reduction != Reduction::Sub && reduction != Reduction::Div;
-  auto takes = [&](Value lhs, Value rhs) {
-    return llvm::equal(op->getOperands(), ArrayRef({lhs, rhs}));
-  };
-  if (reduction == Reduction::None ||
-      !(takes(old, update) || (commutes && takes(update, old))))
-    return b.refuse("the combiner, which ends in '" + name +
-                    "', is not one reduction of the old value and the update");
-  return reduction;
-}
-
 /// The operands are N tensors of data, the indices, and N tensors of updates.
 static Replacements convertScatter(Converter &b, bool partialWindows) {
   Operation *op = b.op;
   unsigned count = op->getNumResults();
-  if (op->getNumOperands() != (2 * count) + 1 || op->getNumRegions() != 1 ||
-      !op->getRegion(0).hasOneBlock())
-    return b.refuse("expected data, indices, updates and one combiner");
-  Block &body = op->getRegion(0).front();
-  if (body.getNumArguments() != 2 * count || body.empty() ||
-      body.back().getNumOperands() != count)
-    return b.refuse("the combiner does not fit the operands");
-  if (!llvm::all_of(llvm::drop_end(body), [&](Operation &inner) {
-        return llvm::is_contained(
-            body.back().getOperands(),
-            inner.getNumResults() == 1 ? inner.getResult(0) : Value());
-      }))
-    return b.refuse("the combiner has more than one op for a result");
+  if (count == 0 || op->getNumOperands() != (2 * count) + 1)
+    return b.refuse("expected data, indices and updates");
+  ValueRange data = op->getOperands().take_front(count);
+  auto types = llvm::map_to_vector(
+      data, [](Value tensor) { return getElementTypeOrSelf(tensor); });
+  Region combiner;
+  if (failed(convertStableHloRegion(b, types, combiner)))
+    return failure();
   FailureOr<WindowDims> dims = readDims(b, "scatter_dimension_numbers");
   if (failed(dims))
     return failure();
@@ -129,41 +88,51 @@ static Replacements convertScatter(Converter &b, bool partialWindows) {
   access.bounds = Bounds::Drop;
   access.unique = getInteger(op->getAttr("unique_indices")) == 1;
   access.sorted = getInteger(op->getAttr("indices_are_sorted")) == 1;
-  SmallVector<Value> results;
-  for (unsigned i : llvm::seq(count)) {
-    Value data = op->getOperand(i), old = body.getArgument(i);
-    if (getElementTypeOrSelf(old) != getElementTypeOrSelf(data))
-      return b.refuse("the combiner works in another element type");
-    FailureOr<Reduction> reduction = matchCombiner(
-        b, body.back().getOperand(i), old, body.getArgument(count + i));
-    if (failed(reduction))
-      return failure();
-    access.reduction = *reduction;
-    FailureOr<Value> result =
-        buildWindowScatter(b, *dims, access, data, op->getOperand(count),
-                           op->getOperand(count + 1 + i), partialWindows);
-    if (failed(result))
-      return failure();
-    results.push_back(*result);
+  return buildWindowScatter(b, *dims, access, data, op->getOperand(count),
+                            op->getOperands().take_back(count), partialWindows,
+                            &combiner);
+}
+
+/// The slice sizes of a `dynamic_gather`, static where its result shows them.
+static FailureOr<MixedShape> readSliceSizes(Converter &b,
+                                            const WindowDims &dims) {
+  auto data = dyn_cast<RankedTensorType>(b.op->getOperand(0).getType()),
+       result = dyn_cast<RankedTensorType>(b.op->getResult(0).getType());
+  if (!data || !result)
+    return b.refuse("expected ranked tensors");
+  FailureOr<MixedShape> sizes = readSizes(b, b.op->getOperand(2), data.getRank());
+  ArrayRef<int64_t> windows = dims.windowDims;
+  for (int64_t dim : llvm::seq(failed(sizes) ? 0 : data.getRank())) {
+    int64_t size = 1;
+    if (!llvm::is_contained(dims.collapsedDims, dim) &&
+        !llvm::is_contained(dims.dataBatchDims, dim)) {
+      if (windows.empty() || windows[0] < 0 || windows[0] >= result.getRank())
+        return b.refuse("the dimension numbers do not fit the operands");
+      size = result.getDimSize(windows.consume_front());
+    }
+    if (ShapedType::isStatic(size))
+      (*sizes)[dim] = b.getIndexAttr(size);
   }
-  return results;
+  return sizes;
 }
 
 static Replacements convertGather(Converter &b) {
-  auto sliceSizes = b.op->getAttrOfType<DenseI64ArrayAttr>("slice_sizes");
-  if (b.op->getNumOperands() != 2 || !sliceSizes ||
-      llvm::any_of(sliceSizes.asArrayRef(),
-                   [](int64_t size) { return size < 0; }))
+  auto fixed = b.op->getAttrOfType<DenseI64ArrayAttr>("slice_sizes");
+  if (b.op->getNumOperands() != (fixed ? 2 : 3) || b.op->getNumResults() != 1 ||
+      (fixed && llvm::any_of(fixed.asArrayRef(),
+                             [](int64_t size) { return size < 0; })))
     return b.refuse("expected data, indices and 'slice_sizes'");
   FailureOr<WindowDims> dims = readDims(b, "dimension_numbers");
   if (failed(dims))
     return failure();
-  FailureOr<Value> result =
-      buildWindowGather(b, *dims, Bounds::Clamp, b.op->getOperand(0),
-                        b.op->getOperand(1), sliceSizes);
-  if (failed(result))
+  FailureOr<MixedShape> sizes =
+      fixed ? getAsIndexOpFoldResult(b.getContext(), fixed.asArrayRef())
+            : readSliceSizes(b, *dims);
+  if (failed(sizes))
     return failure();
-  return SmallVector<Value>{*result};
+  return asReplacements(buildWindowGather(b, *dims, Bounds::Clamp,
+                                          b.op->getOperand(0),
+                                          b.op->getOperand(1), *sizes));
 }
 
 namespace {
@@ -173,17 +142,21 @@ struct ConvertStableHloToScatter
   using Base::Base;
 
   void runOnOperation() override {
-    for (Operation *op : findOps(getOperation(), [](StringRef name) {
-           return name == kScatter || name == kGather;
-         })) {
-      SmallVector<Value> operands(op->getOperands());
-      bool isScatter = op->getName().getStringRef() == kScatter;
+    SetVector<Operation *> companions = findJaxIndexing(getOperation());
+    for (Operation *op : findOps(getOperation(), isStableHloAccess)) {
+      SetVector<Operation *> feeding =
+          findStableHloProducers(getInputs(op), companions);
+      bool isScatter = op->getName().stripDialect() == "scatter";
       LogicalResult replaced = replaceOrRemark(op, [&](Converter &b) {
         return isScatter ? convertScatter(b, partialWindows) : convertGather(b);
       });
-      if (succeeded(replaced) && producers)
-        convertStableHloProducers(operands);
+      if (succeeded(replaced))
+        companions.insert_range(feeding);
     }
+    // One that is refused just stays, as the rest of the program does.
+    if (producers)
+      for (Operation *op : companions)
+        tryReplace(op, convertStableHloOp);
   }
 };
 } // namespace

@@ -31,7 +31,7 @@ static WindowDims describe(RankedTensorType data, RankedTensorType indices,
   return dims;
 }
 
-static FailureOr<Value> convert(Converter &b, tensor::ScatterOp op) {
+static Replacements convert(Converter &b, tensor::ScatterOp op) {
   Access access;
   access.unique = op.getUnique();
   return buildWindowScatter(b,
@@ -42,24 +42,20 @@ static FailureOr<Value> convert(Converter &b, tensor::ScatterOp op) {
                             /*partialWindows=*/false);
 }
 
-static FailureOr<Value> convert(Converter &b, tensor::GatherOp op) {
-  SmallVector<int64_t> sliceSizes(op.getSourceType().getShape());
+static Replacements convert(Converter &b, tensor::GatherOp op) {
+  MixedShape sliceSizes = getMixedShape(b, op.getSource());
   for (int64_t dim : op.getGatherDims())
-    sliceSizes[dim] = 1;
-  return buildWindowGather(b,
+    sliceSizes[dim] = b.getIndexAttr(1);
+  return asReplacements(buildWindowGather(b,
                            describe(op.getSourceType(), op.getIndicesType(),
                                     op.getResultType(), op.getGatherDims()),
                            Bounds::Error, op.getSource(), op.getIndices(),
-                           sliceSizes);
+                           sliceSizes));
 }
 
 static Replacements convertTensorOp(Converter &b) {
   auto scatter = dyn_cast<tensor::ScatterOp>(b.op);
-  FailureOr<Value> result =
-      scatter ? convert(b, scatter) : convert(b, cast<tensor::GatherOp>(b.op));
-  if (failed(result))
-    return failure();
-  return SmallVector<Value>{*result};
+  return scatter ? convert(b, scatter) : convert(b, cast<tensor::GatherOp>(b.op));
 }
 
 namespace {

@@ -2,6 +2,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #include "Onnx.h"
+#include "TorchIndexing.h"
 #include "TorchTypes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -48,7 +49,7 @@ struct AtenOp {
 /// The operands of an aten op, as far as they have been read.
 struct AtenCall {
   Access access;
-  Value data, indices, updates;
+  Value data, indices, list, updates;
 };
 } // namespace
 
@@ -59,27 +60,29 @@ static const AtenOp *findAtenOp(StringRef name) {
     {"scatter.src", Form::Elements, kNone, {Data, Axis, Indices, Updates}},
     {"scatter.value", Form::Elements, kNone, {Data, Axis, Indices, ScalarUpdate}},
     {"scatter.reduce", Form::Elements, kNone, {Data, Axis, Indices, Updates, ReductionName}},
+    {"scatter.value_reduce", Form::Elements, kNone, {Data, Axis, Indices, ScalarUpdate, ReductionName}},
     {"scatter_add", Form::Elements, kAdd, {Data, Axis, Indices, Updates}},
     {"scatter_reduce.two", Form::Elements, kNone, {Data, Axis, Indices, Updates, ReductionName, IncludeSelf}},
     {"index_add", Form::Rows, kAdd, {Data, Axis, Indices, Updates, Alpha}},
     {"index_copy", Form::Rows, kNone, {Data, Axis, Indices, Updates}},
+    {"index_reduce", Form::Rows, kNone, {Data, Axis, Indices, Updates, ReductionName, IncludeSelf}},
     {"index_put", Form::Nd, kNone, {Data, IndexList, Updates, Accumulate}},
-    {"index_put.hacked_twin", Form::Nd, kNone, {Data, IndexList, Updates, Accumulate}},
+    {"_unsafe_index_put", Form::Nd, kNone, {Data, IndexList, Updates, Accumulate}},
+    {"_index_put_impl", Form::Nd, kNone, {Data, IndexList, Updates, Accumulate, Ignored}},
     {"gather", Form::Elements, kNone, {Data, Axis, Indices, Ignored}},
     {"index_select", Form::Rows, kNone, {Data, Axis, Indices}},
     {"embedding", Form::Rows, kNone, {Data, Indices, Ignored, Ignored, Ignored}},
     {"index.Tensor", Form::Nd, kNone, {Data, IndexList}},
-    {"index.Tensor_hacked_twin", Form::Nd, kNone, {Data, IndexList}}};
+    {"_unsafe_index.Tensor", Form::Nd, kNone, {Data, IndexList}}};
   // clang-format on
   if (!name.consume_front("torch.aten."))
     return nullptr;
+  // A twin differs only in that its list has no `None`.
+  for (StringRef suffix : {".hacked_twin", "_hacked_twin", ".default"})
+    name.consume_back(suffix);
   const AtenOp *found =
       llvm::find_if(ops, [&](const AtenOp &op) { return op.name == name; });
   return found == std::end(ops) ? nullptr : found;
-}
-
-static bool isNone(Value value) {
-  return print(value.getType()) == "!torch.none";
 }
 
 /// The value of a `torch.constant.*`, or null.
@@ -142,49 +145,6 @@ static LogicalResult readReduction(Converter &b, Value operand,
   return success();
 }
 
-/// Reads `x[:, ..., i]` as rows, and `x[i, j, ...]` as tuples.
-static LogicalResult readIndexList(Converter &b, Value operand,
-                                   AtenCall &call) {
-  Operation *list = operand.getDefiningOp();
-  if (!list || list->getName().getStringRef() != "torch.prim.ListConstruct")
-    return b.refuse("the list of indices is not built in place");
-  SmallVector<Value> entries(list->getOperands());
-  while (!entries.empty() && isNone(entries.back()))
-    entries.pop_back();
-
-  SmallVector<Value> tensors;
-  for (Value entry : llvm::make_filter_range(entries, std::not_fn(isNone))) {
-    if (failed(readTensor(b, entry, tensors.emplace_back())))
-      return failure();
-    Type element = getElementTypeOrSelf(tensors.back());
-    if (!element.isInteger(32) && !element.isInteger(64))
-      return b.refuse("a mask is not an index");
-    if (!isa<RankedTensorType>(tensors.back().getType()) ||
-        tensors.back().getType() != tensors.front().getType())
-      return b.refuse("the indices do not have one ranked type");
-  }
-  if (tensors.empty())
-    return b.refuse("there are no indices");
-
-  call.access.wrapNegative = true;
-  auto type = cast<RankedTensorType>(tensors.front().getType());
-  if (tensors.size() == 1 && (type.getRank() == 1 || entries.size() > 1)) {
-    call.access.form = Form::Rows;
-    call.access.dim = static_cast<int64_t>(entries.size()) - 1;
-    call.indices = tensors.front();
-    return success();
-  }
-  if (tensors.size() != entries.size())
-    return b.refuse("several indices do not address the leading dimensions");
-  if (tensors.size() > 1 && !type.hasStaticShape())
-    return b.refuse(
-        "indices of dynamic shape may broadcast against each other");
-  for (Value &tensor : tensors)
-    tensor = insertUnitDims(b, tensor, type.getRank());
-  call.indices = tensor::ConcatOp::create(b, type.getRank(), tensors);
-  return success();
-}
-
 static LogicalResult readOperand(Converter &b, Role role, Value operand,
                                  AtenCall &call) {
   Access &access = call.access;
@@ -196,7 +156,8 @@ static LogicalResult readOperand(Converter &b, Role role, Value operand,
   case Indices:
     return readTensor(b, operand, call.indices);
   case IndexList:
-    return readIndexList(b, operand, call);
+    call.list = operand;
+    break;
   case Updates:
     return readTensor(b, operand, call.updates);
   case ScalarUpdate:
@@ -224,32 +185,6 @@ static LogicalResult readOperand(Converter &b, Role role, Value operand,
   return success();
 }
 
-/// Broadcasts the values of `index_put` to the shape that the indices select.
-static LogicalResult broadcastUpdates(Converter &b, AtenCall &call) {
-  auto data = cast<ShapedType>(call.data.getType()),
-       indices = cast<ShapedType>(call.indices.getType()),
-       updates = cast<ShapedType>(call.updates.getType());
-  FailureOr<Addressing> addressing =
-      call.access.form == Form::Rows
-          ? Addressing::forRows(data, indices, call.access.dim)
-          : Addressing::forNd(data, indices, updates, /*batchDims=*/0);
-  if (failed(addressing) || !updates.hasRank() ||
-      updates.getRank() > addressing->numLoops)
-    return b.refuse("the ranks are unknown or do not fit");
-
-  SmallVector<OpFoldResult> sizes =
-      getLoopSizes(b, *addressing, call.data, call.indices);
-  auto dims = llvm::to_vector(llvm::seq(
-      addressing->numLoops - updates.getRank(), addressing->numLoops));
-  // The other sizes stay the values' own, for the scatter to check.
-  for (auto [source, dim] : llvm::enumerate(dims))
-    if (updates.getDimSize(source) != 1)
-      sizes[dim] = tensor::getMixedSize(b, b.getLoc(), call.updates,
-                                        static_cast<int64_t>(source));
-  call.updates = buildBroadcast(b, call.updates, sizes, dims);
-  return success();
-}
-
 static FailureOr<Value> convertAten(Converter &b, const AtenOp &aten,
                                     ShapedType resultType) {
   if (b.op->getNumOperands() != aten.roles.size())
@@ -261,6 +196,11 @@ static FailureOr<Value> convertAten(Converter &b, const AtenOp &aten,
     if (failed(readOperand(b, role, operand, call)))
       return failure();
 
+  if (call.list)
+    return call.updates ? buildListScatter(b, call.access.reduction, call.data,
+                                           call.list, call.updates)
+                        : buildListGather(b, call.data, call.list);
+
   // These ops read an index of rank 0 as a list of one.
   auto indicesType = cast<ShapedType>(call.indices.getType());
   if (aten.form == Form::Rows && llvm::is_contained(aten.roles, Axis) &&
@@ -269,20 +209,11 @@ static FailureOr<Value> convertAten(Converter &b, const AtenOp &aten,
 
   if (!call.updates)
     return buildGather(b, call.access, call.data, call.indices, resultType);
-  if (llvm::is_contained(aten.roles, IndexList) &&
-      failed(broadcastUpdates(b, call)))
-    return failure();
   return buildScatter(b, call.access, call.data, call.indices, call.updates);
 }
 
-/// The ONNX scatter or gather that a `torch.operator` stands for, or nothing.
-static StringRef getOnnxName(Operation *op) {
-  auto name = op->getAttrOfType<StringAttr>("name");
-  return name && isOnnxScatterOrGather(name) ? name.getValue() : "";
-}
-
 static FailureOr<Value> convertOperator(Converter &b, ShapedType resultType) {
-  OnnxNode node{getOnnxName(b.op), {}, resultType, "torch.onnx."};
+  OnnxNode node{getTorchName(b.op), {}, resultType, "torch.onnx."};
   ValueRange inputs = b.op->getOperands();
   while (!inputs.empty() && isNone(inputs.back()))
     inputs = inputs.drop_back();
@@ -300,7 +231,7 @@ static Replacements convertTorchOp(Converter &b) {
   if (!resultType)
     return refuseTorchType(b, torchType);
 
-  const AtenOp *aten = findAtenOp(b.op->getName().getStringRef());
+  const AtenOp *aten = findAtenOp(getTorchName(b.op));
   FailureOr<Value> result =
       aten ? convertAten(b, *aten, resultType) : convertOperator(b, resultType);
   if (failed(result))
@@ -317,7 +248,7 @@ struct ConvertTorchToScatter
     for (Operation *op : findOps(getOperation(), [](StringRef name) {
            return name == "torch.operator" || findAtenOp(name);
          }))
-      if (findAtenOp(op->getName().getStringRef()) || !getOnnxName(op).empty())
+      if (findAtenOp(getTorchName(op)) || isOnnxScatterOrGather(getTorchName(op)))
         (void)replaceOrRemark(op, convertTorchOp);
     if (standalone)
       convertTorchSignatures(getOperation());

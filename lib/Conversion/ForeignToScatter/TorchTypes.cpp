@@ -3,6 +3,7 @@
 
 #include "TorchTypes.h"
 
+#include "Onnx.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -16,6 +17,8 @@ using namespace mlir::scatter::foreign;
 
 static constexpr StringLiteral kToBuiltin = "torch_c.to_builtin_tensor";
 static constexpr StringLiteral kFromBuiltin = "torch_c.from_builtin_tensor";
+static constexpr StringLiteral kLiteral = "torch.vtensor.literal";
+static constexpr StringLiteral kOnnxConstant = "onnx.Constant";
 
 TensorType foreign::getBuiltinType(Type torchType) {
   static const llvm::Regex pattern(
@@ -68,10 +71,28 @@ LogicalResult foreign::refuseTorchType(Converter &b, Type torchType) {
                   " is not a value tensor of a supported element type");
 }
 
+StringRef foreign::getTorchName(Operation *op) {
+  StringRef name = op ? op->getName().getStringRef() : "";
+  auto carried = name == "torch.operator" ? op->getAttrOfType<StringAttr>("name")
+                                          : nullptr;
+  return carried ? carried.getValue() : name;
+}
+
+bool foreign::isNone(Value value) {
+  return print(value.getType()) == "!torch.none";
+}
+
 FailureOr<Value> foreign::toBuiltinTensor(Converter &b, Value torchTensor) {
-  if (TensorType type = getBuiltinType(torchTensor.getType()))
-    return unwrap(b, torchTensor, type);
-  return refuseTorchType(b, torchTensor.getType());
+  TensorType type = getBuiltinType(torchTensor.getType());
+  if (!type)
+    return refuseTorchType(b, torchTensor.getType());
+  Operation *producer = torchTensor.getDefiningOp();
+  Value constant;
+  if (getTorchName(producer) == kLiteral)
+    constant = buildConstant(b, producer->getAttr("value"), type);
+  else if (getTorchName(producer) == kOnnxConstant)
+    constant = buildOnnxConstant(b, producer, "torch.onnx.", type);
+  return constant ? constant : unwrap(b, torchTensor, type);
 }
 
 Value foreign::fromBuiltinTensor(Converter &b, Value tensor, Type torchType) {
@@ -126,11 +147,15 @@ void foreign::convertTorchSignatures(Operation *root) {
 }
 
 void foreign::removeUnusedTorchOps(Operation *root) {
-  SmallVector<Operation *> ops = findOps(root, [](StringRef name) {
-    return name.starts_with("torch.constant.") || name == kFromBuiltin ||
-           name == "torch.prim.ListConstruct";
-  });
+  auto isPlain = [](StringRef name) {
+    return name.starts_with("torch.constant.") ||
+           llvm::is_contained<StringRef>({kFromBuiltin, kLiteral, kOnnxConstant,
+                                          "torch.prim.ListConstruct"},
+                                         name);
+  };
+  SmallVector<Operation *> ops =
+      findOps(root, [](StringRef name) { return name.starts_with("torch"); });
   for (Operation *op : llvm::reverse(ops))
-    if (op->use_empty() && op->getNumRegions() == 0)
+    if (op->use_empty() && op->getNumRegions() == 0 && isPlain(getTorchName(op)))
       op->erase();
 }

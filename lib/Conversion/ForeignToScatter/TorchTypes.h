@@ -14,7 +14,13 @@ TensorType getBuiltinType(Type torchType);
 /// Refuses a type that has no builtin form.
 LogicalResult refuseTorchType(Converter &b, Type torchType);
 
-/// Fails unless `torchTensor` has a builtin form.
+/// The name of `op`, which may be null, or the one that a `torch.operator`
+/// carries.
+StringRef getTorchName(Operation *op);
+
+bool isNone(Value value);
+
+/// Fails unless `torchTensor` has a builtin form. A constant stays one.
 FailureOr<Value> toBuiltinTensor(Converter &b, Value torchTensor);
 
 /// `torchType` must have a builtin form.

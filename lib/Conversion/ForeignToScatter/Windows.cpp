@@ -111,6 +111,28 @@ static Dims getWindowedDims(const WindowDims &dims, Value data) {
                     getRank(data));
 }
 
+/// A window without a start lies at 0. Where the types cannot tell whether it
+/// spans its dimension, the corner of `data` with these sizes makes it so.
+/// Empty if that is all of `data`.
+static MixedShape findCorner(Converter &b, const WindowDims &dims, Value data,
+                             ArrayRef<OpFoldResult> windowSizes) {
+  MixedShape corner;
+  auto type = cast<ShapedType>(data.getType());
+  for (auto [dim, size] :
+       llvm::zip_equal(getWindowedDims(dims, data), windowSizes)) {
+    if (dims.wholeWindows || llvm::is_contained(dims.startDims, dim) ||
+        (getConstantIntValue(size) && !type.isDynamicDim(dim)))
+      continue;
+    if (corner.empty())
+      corner = getMixedShape(b, data);
+    Val full = b.size(std::exchange(corner[dim], size));
+    b.require(b.size(size).below(full + 1), ErrorKind::Shape,
+              "a window of size {} is larger than the data, of size {}",
+              {b.size(size), full});
+  }
+  return corner;
+}
+
 /// `windowSizes` follows `dims.windowDims`.
 static FailureOr<Layout> makeLayout(Converter &b, const WindowDims &dims,
                                     Value data, Value indices,
@@ -128,7 +150,7 @@ static FailureOr<Layout> makeLayout(Converter &b, const WindowDims &dims,
       std::optional<int64_t> known = getConstantIntValue(windowSize);
       if (known && ShapedType::isStatic(size) && *known > size)
         return b.refuse("a window is larger than the data");
-      if (!key.component && (dims.wholeWindows || known == size)) {
+      if (!key.component && (dims.wholeWindows || !known || known == size)) {
         wholeDims.push_back(dim);
         wholeValues.push_back(valuesDim);
         continue;
@@ -269,21 +291,45 @@ static Value buildIndices(Converter &b, const WindowDims &dims,
                         join(layout.indicesOrder, dims.indexVectorDim));
 }
 
-FailureOr<Value> foreign::buildWindowScatter(Converter &b,
-                                             const WindowDims &dims,
-                                             Access access, Value data,
-                                             Value indices, Value updates,
-                                             bool partialWindows) {
-  FailureOr<int64_t> rank = verifyDims(b, dims, data, indices);
+static SmallVector<Value> buildCombine(Converter &b, const Access &access,
+                                       ValueRange data, Value indices,
+                                       ValueRange updates, Region &combiner) {
+  auto op = CombineOp::create(b, data.getTypes(), updates, indices, data,
+                              access.form, access.dim, access.bounds,
+                              access.wrapNegative, access.unique, access.sorted);
+  op.getCombiner().takeBody(combiner);
+  Replacements known = buildKnownReductions(b, op);
+  if (failed(known))
+    return op.getResults();
+  op.erase();
+  return std::move(*known);
+}
+
+Replacements foreign::buildWindowScatter(Converter &b, const WindowDims &dims,
+                                         Access access, ValueRange wholeData,
+                                         Value indices, ValueRange updates,
+                                         bool partialWindows, Region *combiner) {
+  FailureOr<int64_t> rank = verifyDims(b, dims, wholeData.front(), indices);
   if (failed(rank))
     return failure();
-  if (!isa<RankedTensorType>(updates.getType()) || getRank(updates) != *rank)
+  auto hasRank = [](ValueRange tensors, int64_t rank) {
+    return llvm::all_of(tensors, [&](Value tensor) {
+      return isa<RankedTensorType>(tensor.getType()) && getRank(tensor) == rank;
+    });
+  };
+  if (!hasRank(updates, *rank))
     return b.refuse("expected updates of rank " + Twine(*rank));
+  if (!hasRank(wholeData, getRank(wholeData.front())))
+    return b.refuse("expected data of one rank");
   auto windowSizes = llvm::map_to_vector(dims.windowDims, [&](int64_t dim) {
-    return tensor::getMixedSize(b, b.getLoc(), updates, dim);
+    return tensor::getMixedSize(b, b.getLoc(), updates.front(), dim);
+  });
+  MixedShape corner = findCorner(b, dims, wholeData.front(), windowSizes);
+  SmallVector<Value> data = llvm::map_to_vector(wholeData, [&](Value whole) {
+    return corner.empty() ? whole : buildCorner(b, b.getLoc(), whole, corner);
   });
   FailureOr<Layout> layout =
-      makeLayout(b, dims, data, indices, *rank, windowSizes);
+      makeLayout(b, dims, data.front(), indices, *rank, windowSizes);
   if (failed(layout))
     return failure();
 
@@ -292,34 +338,48 @@ FailureOr<Value> foreign::buildWindowScatter(Converter &b,
   // Windows with distinct starts may overlap, and tuples may be reordered.
   access.unique &= !layout->hasPartialWindows();
   access.sorted &= layout->form == Form::Rows;
-  indices = buildIndices(b, dims, *layout, data, indices,
+  indices = buildIndices(b, dims, *layout, data.front(), indices,
                          partialWindows ? std::nullopt
                                         : std::optional(access.bounds));
-  updates = buildTranspose(b, b.getLoc(),
-                           removeUnitDims(b, updates, layout->unitDims),
+  SmallVector<Value> values = updates;
+  for (auto [dest, value] : llvm::zip_equal(data, values)) {
+    value = buildTranspose(b, b.getLoc(),
+                           removeUnitDims(b, value, layout->unitDims),
                            layout->valuesOrder);
-  data = buildTranspose(b, b.getLoc(), data, layout->dataOrder);
-  return buildTranspose(b, b.getLoc(),
-                        buildScatter(b, access, data, indices, updates),
-                        invertPermutationVector(layout->dataOrder));
+    dest = buildTranspose(b, b.getLoc(), dest, layout->dataOrder);
+  }
+  SmallVector<Value> results =
+      combiner ? buildCombine(b, access, data, indices, values, *combiner)
+               : SmallVector<Value>{buildScatter(b, access, data.front(),
+                                                 indices, values.front())};
+  MixedShape zeros(corner.size(), b.getIndexAttr(0)),
+      ones(corner.size(), b.getIndexAttr(1));
+  for (auto [result, whole] : llvm::zip_equal(results, wholeData)) {
+    result = buildTranspose(b, b.getLoc(), result,
+                            invertPermutationVector(layout->dataOrder));
+    if (!corner.empty())
+      result =
+          tensor::InsertSliceOp::create(b, result, whole, zeros, corner, ones);
+  }
+  return results;
 }
 
 FailureOr<Value> foreign::buildWindowGather(Converter &b,
                                             const WindowDims &dims,
                                             Bounds bounds, Value data,
                                             Value indices,
-                                            ArrayRef<int64_t> sliceSizes) {
+                                            ArrayRef<OpFoldResult> sliceSizes) {
   FailureOr<int64_t> rank = verifyDims(b, dims, data, indices);
   if (failed(rank))
     return failure();
-  if (count(sliceSizes) != getRank(data) ||
+  if (static_cast<int64_t>(sliceSizes.size()) != getRank(data) ||
       llvm::any_of(dims.collapsedDims,
-                   [&](int64_t dim) { return sliceSizes[dim] != 1; }))
+                   [&](int64_t dim) { return !isOneInteger(sliceSizes[dim]); }))
     return b.refuse("the slice sizes do not fit the data");
-  auto windowSizes =
-      llvm::map_to_vector(getWindowedDims(dims, data), [&](int64_t dim) {
-        return OpFoldResult(b.getIndexAttr(sliceSizes[dim]));
-      });
+  auto windowSizes = llvm::map_to_vector(
+      getWindowedDims(dims, data), [&](int64_t dim) { return sliceSizes[dim]; });
+  if (MixedShape corner = findCorner(b, dims, data, windowSizes); !corner.empty())
+    data = buildCorner(b, b.getLoc(), data, corner);
   FailureOr<Layout> layout =
       makeLayout(b, dims, data, indices, *rank, windowSizes);
   if (failed(layout))

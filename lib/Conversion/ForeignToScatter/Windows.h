@@ -26,17 +26,19 @@ struct WindowDims {
   bool wholeWindows = false;
 };
 
-/// `access` gives the reduction, the promises and the bounds, which apply to
-/// whole windows unless `partialWindows` is set.
-FailureOr<Value> buildWindowScatter(Converter &b, const WindowDims &dims,
-                                    Access access, Value data, Value indices,
-                                    Value updates, bool partialWindows);
+/// `access` gives the promises and the bounds, which apply to whole windows
+/// unless `partialWindows` is set. The result takes the body of `combiner`, a
+/// region like that of `scatter.combine`. Without one, the last update wins.
+Replacements buildWindowScatter(Converter &b, const WindowDims &dims,
+                                Access access, ValueRange data, Value indices,
+                                ValueRange updates, bool partialWindows,
+                                Region *combiner = nullptr);
 
 /// `sliceSizes` gives a window's size in each dimension of the data.
 /// `bounds` is `Clamp` or `Error`.
 FailureOr<Value> buildWindowGather(Converter &b, const WindowDims &dims,
                                    Bounds bounds, Value data, Value indices,
-                                   ArrayRef<int64_t> sliceSizes);
+                                   ArrayRef<OpFoldResult> sliceSizes);
 
 } // namespace mlir::scatter::foreign
 

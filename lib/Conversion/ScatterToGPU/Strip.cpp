@@ -23,7 +23,8 @@ static bool hasVectorRows(Value buffer) {
   auto type = cast<MemRefType>(buffer.getType());
   Type element = type.getElementType();
   return type.getRank() > 0 && type.isLastDimUnitStride() &&
-         element.isIntOrFloat() && !element.isInteger(1);
+         element.isIntOrFloat() && !element.isInteger(1) &&
+ isValueType(element);
 }
 
 int64_t Strip::getWidestWidth() {
@@ -154,8 +155,7 @@ SmallVector<Value> Strip::combine(ValueRange old, BodyCloner &body) const {
   return llvm::map_to_vector(llvm::seq(width), [&](int64_t lane) {
     Value next = evaluate(op.getYield().getValue(), lane, body, lanes);
     return old.empty() ? next
-                       : emitCombine(e, op.getReduction(), op.getIsUnsigned(),
-                                     old[lane], next);
+                       : emitCombine(e, op, old[lane], next);
   });
 }
 

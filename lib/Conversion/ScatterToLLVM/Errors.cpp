@@ -8,6 +8,7 @@
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 #include "scatter/IR/NamedOps.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
 
 namespace mlir::scatter {
@@ -69,18 +70,26 @@ static Message getMessage(RequireOp op,
   return message;
 }
 
+void scatter::lowerToAssert(RequireOp op) {
+  std::string text;
+  for (const Piece &piece : getMessage(op))
+    text += piece.argument ? "?" : piece.text;
+  if (auto place = op.getLoc()->findInstanceOf<FileLineColRange>())
+    text += llvm::formatv(" at {0}:{1}:{2}", place.getFilename().strref(),
+                          place.getStartLine(), place.getStartColumn());
+  OpBuilder builder(op);
+  cf::AssertOp::create(builder, op.getLoc(), op.getCondition(), text);
+  op.erase();
+}
+
 namespace {
 struct RequireToAssertPass
     : scatter::impl::RequireToAssertPassBase<RequireToAssertPass> {
+  using Base::Base;
+
   void runOnOperation() override {
-    getOperation()->walk([](RequireOp op) {
-      std::string text;
-      for (const Piece &piece : getMessage(op))
-        text += piece.argument ? "?" : piece.text;
-      OpBuilder builder(op);
-      cf::AssertOp::create(builder, op.getLoc(), op.getCondition(), text);
-      op.erase();
-    });
+    getOperation()->walk(
+        [&](RequireOp op) { assume ? op.erase() : lowerToAssert(op); });
   }
 };
 

@@ -43,12 +43,14 @@ struct AllocLowering : ConvertOpToLLVMPattern<memref::AllocOp> {
   matchAndRewrite(memref::AllocOp op, OpAdaptor adaptor,
                   ConversionPatternRewriter &rewriter) const override {
     MemRefType type = op.getType();
-    if (!isConvertibleAndHasIdentityMaps(type) || type.getMemorySpace() ||
+    if (!isConvertibleAndHasIdentityMaps(type) ||
         op.getAlignment().value_or(0) > kRuntimeAlignment)
       return op.emitOpError()
-             << "needs the identity layout, the default memory space and an "
-                "alignment of at most "
+             << "needs the identity layout and an alignment of at most "
              << kRuntimeAlignment;
+    FailureOr<unsigned> space = getTypeConverter()->getMemRefAddressSpace(type);
+    if (failed(space))
+      return failure();
     FailureOr<LLVM::LLVMFuncOp> allocate = LLVM::lookupOrCreateFn(
         rewriter, op->getParentOfType<ModuleOp>(), "scatter_rt_alloc",
         {getIndexType(), getIndexType()}, getPtrType(), /*isVarArg=*/true);
@@ -70,6 +72,9 @@ struct AllocLowering : ConvertOpToLLVMPattern<memref::AllocOp> {
     llvm::append_range(operands, sizes);
     Value data =
         LLVM::CallOp::create(rewriter, loc, *allocate, operands).getResult();
+    if (*space != 0)
+      data = LLVM::AddrSpaceCastOp::create(rewriter,
+        loc, LLVM::LLVMPointerType::get(getContext(), *space), data);
     rewriter.replaceOp(op,
                        Value(createMemRefDescriptor(loc, type, data, data,
                                                     sizes, strides, rewriter)));
@@ -92,6 +97,9 @@ struct DeallocLowering : ConvertOpToLLVMPattern<memref::DeallocOp> {
       return failure();
     Value data = MemRefDescriptor(adaptor.getMemref())
                      .allocatedPtr(rewriter, op.getLoc());
+    if (data.getType() != getPtrType())
+      data = LLVM::AddrSpaceCastOp::create(rewriter, op.getLoc(), getPtrType(),
+                                           data);
     rewriter.replaceOpWithNewOp<LLVM::CallOp>(op, *release, data);
     return success();
   }

@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "scatter/Builders/Linkage.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 
 namespace mlir::scatter {
@@ -51,10 +52,7 @@ static void outline(scf::ParallelOp loop, SymbolTable &symbols) {
   auto task = func::FuncOp::create(
       loc, "scatter_task",
       builder.getFunctionType(ValueRange(parameters).getTypes(), {}));
-  task.setPrivate();
-  task->setAttr(
-      "llvm.linkage",
-      LLVM::LinkageAttr::get(loop.getContext(), LLVM::Linkage::Internal));
+  makeInternal(task);
   symbols.insert(task);
 
   builder.setInsertionPointToStart(task.addEntryBlock());

@@ -1,5 +1,6 @@
 add_scatter_library(ScatterToLinalg
   GenericToLinalg.cpp
   Passes.cpp
+  ScatterToIREE.cpp
 
   LINK ScatterBuilders ScatterTransforms)

@@ -44,7 +44,7 @@ public:
 
 private:
   /// Each of these returns the new destination, which is empty for a memref.
-  SmallVector<Value> emitOuterLoops(size_t depth, Value dest);
+  SmallVector<Value> emitOuterLoops();
   SmallVector<Value> emitIfKept(Value dest);
   SmallVector<Value> emitElement(BodyCloner &body, Value dest,
                                  ValueRange position);
@@ -66,17 +66,6 @@ private:
 };
 } // namespace
 
-/// The loop variables and other values of the body that the keys depend on.
-static SetVector<Value> findKeyInputs(GenericOp op) {
-  SetVector<Value> inputs;
-  inputs.insert_range(op.getYield().getKeys());
-  for (size_t next = 0; next < inputs.size(); ++next)
-    if (Operation *producer = inputs[next].getDefiningOp();
-        producer && producer->getParentOp() == op)
-      inputs.insert_range(getInputs(producer));
-  return inputs;
-}
-
 /// Upstream's verifier takes any slice of such a type to be out of bounds.
 static bool isEmpty(ShapedType type) {
   return llvm::is_contained(type.getShape(), 0);
@@ -84,11 +73,11 @@ static bool isEmpty(ShapedType type) {
 
 Lowering::Lowering(GenericOp op)
     : op(op), e(op), sizes(op.buildLoopSizes(e)), point(sizes.size()) {
-  SetVector<Value> keyInputs = findKeyInputs(op);
-  // `linalg` takes the trip count of a loop from an operand, and one that is
-  // not bound to the destination may have none.
+  SetVector<Value> keyInputs = findInputs(op, op.getYield().getKeys());
+  bool mayReduce = keyInputs.empty() && op.getNumResults() != 0 &&
+                   op.isOrderFree() && op.getReduction() != Reduction::Sub;
   for (int64_t loop : llvm::seq<int64_t>(op.getNumLoops())) {
-    bool isInner = llvm::is_contained(op.getBinding(), loop) &&
+    bool isInner = (mayReduce || llvm::is_contained(op.getBinding(), loop)) &&
                    !keyInputs.contains(op.getBody()->getArgument(loop)) &&
                    (op.isMap() || !isEmpty(op.getDestType()));
     (isInner ? innerLoops : outerLoops).push_back(loop);
@@ -96,19 +85,26 @@ Lowering::Lowering(GenericOp op)
 }
 
 void Lowering::run() {
-  op.replaceAllUsesWith(emitOuterLoops(0, op.getDest()));
+  op.replaceAllUsesWith(emitOuterLoops());
   op.erase();
 }
 
-SmallVector<Value> Lowering::emitOuterLoops(size_t depth, Value dest) {
-  if (depth == outerLoops.size())
-    return emitIfKept(dest);
-  int64_t loop = outerLoops[depth];
-  return e.fold(
-      0, sizes[loop], 1, ValueRange(dest).take_front(op.getNumResults()),
-      [&](Val variable, ValueRange carried) {
-        point[loop] = variable;
-        return emitOuterLoops(depth + 1, carried.empty() ? dest : carried[0]);
+SmallVector<Value> Lowering::emitOuterLoops() {
+  Value dest = op.getDest();
+  SmallVector<Value> nest = llvm::map_to_vector(
+      outerLoops, [&](int64_t loop) { return sizes[loop]; });
+  // IREE cannot carry a tensor of dynamic shape through nested loops.
+  bool isFlat = nest.size() > 1 && op.getNumResults() != 0 &&
+                !op.getDestType().hasStaticShape();
+  return e.foldNest(
+      isFlat ? SmallVector<Value>{e.product(nest)} : nest,
+      ValueRange(dest).take_front(op.getNumResults()),
+      [&](ValueRange at, ValueRange carried) {
+        for (auto [loop, variable] :
+             llvm::zip_equal(outerLoops, isFlat ? e.delinearize(at[0], nest)
+                                                : SmallVector<Value>(at)))
+          point[loop] = variable;
+        return emitIfKept(carried.empty() ? dest : carried[0]);
       });
 }
 
@@ -118,9 +114,13 @@ SmallVector<Value> Lowering::emitIfKept(Value dest) {
   auto key = op.getYield().getKeys().begin();
   for (int64_t loop : op.getBinding())
     position.push_back(loop == kKeyDim ? body.get(e, *key++) : point[loop]);
+  // IREE miscompiles a `tensor.insert` at a rank above 1.
+  bool mayInsert = op.getNumResults() == 0 || position.size() <= 1 ||
+                   isEmpty(op.getDestType());
   auto emitUpdate = [&] {
-    return innerLoops.empty() && !op.isMap() ? emitElement(body, dest, position)
-                                             : emitLinalg(dest, position);
+    return innerLoops.empty() && !op.isMap() && mayInsert
+               ? emitElement(body, dest, position)
+               : emitLinalg(dest, position);
   };
   if (!op.getDrop())
     return emitUpdate();
@@ -135,7 +135,7 @@ SmallVector<Value> Lowering::emitIfKept(Value dest) {
 }
 
 Value Lowering::combine(Value old, Value update) {
-  return emitCombine(e, op.getReduction(), op.getIsUnsigned(), old, update);
+  return emitCombine(e, op, old, update);
 }
 
 SmallVector<Value> Lowering::emitElement(BodyCloner &body, Value dest,
@@ -211,8 +211,11 @@ SmallVector<Value> Lowering::emitLinalg(Value dest, ValueRange position) {
   auto generic = linalg::GenericOp::create(
       e, TypeRange(out).take_front(op.getNumResults()), ValueRange(), out,
       AffineMap::get(innerLoops.size(), 0, slice.loops, e.getContext()),
-      SmallVector<utils::IteratorType>(innerLoops.size(),
-                                       utils::IteratorType::parallel));
+      llvm::map_to_vector(innerLoops, [&](int64_t loop) {
+        return llvm::is_contained(op.getBinding(), loop)
+                   ? utils::IteratorType::parallel
+                   : utils::IteratorType::reduction;
+      }));
   {
     OpBuilder::InsertionGuard guard(e);
     Block *block = e.createBlock(&generic.getRegion(), {},
@@ -280,6 +283,19 @@ void Lowering::promoteReads(linalg::GenericOp generic) {
     read.erase();
   }
   maps.push_back(generic.getIndexingMapsArray().back());
+
+  // `linalg` takes the trip count of each loop from an operand.
+  for (auto [dim, loop] : llvm::enumerate(innerLoops)) {
+    if (llvm::any_of(maps, [&, dim = dim](AffineMap map) {
+          return map.isFunctionOfDim(dim);
+        }))
+      continue;
+    generic.getInputsMutable().append(Value(tensor::EmptyOp::create(
+        e, getAsOpFoldResult(sizes[loop]), e.getI8Type())));
+    block->insertArgument(maps.size() - 1, e.getI8Type(), e.getLoc());
+    maps.insert(maps.end() - 1,
+                AffineMap::get(innerLoops.size(), 0, e.getAffineDimExpr(dim)));
+  }
   generic.setIndexingMapsAttr(e.getAffineMapArrayAttr(maps));
 }
 
@@ -308,18 +324,22 @@ static void lowerSort(SortOp op) {
   expandSort(onBuffers);
 }
 
+void scatter::lowerToLinalg(GenericOp op) { Lowering(op).run(); }
+
 namespace {
 struct GenericToLinalgPass
     : scatter::impl::GenericToLinalgPassBase<GenericToLinalgPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     Operation *root = getOperation();
     root->walk([](PlannedOp op) {
       op.replaceAllUsesWith(op.getIndices());
       op.erase();
     });
-    root->walk(expandCheck);
+    root->walk(briefErrors ? expandCheckBriefly : expandCheck);
     root->walk(lowerSort);
-    root->walk([](GenericOp op) { Lowering(op).run(); });
+    root->walk(lowerToLinalg);
     expandKeys(root);
   }
 };

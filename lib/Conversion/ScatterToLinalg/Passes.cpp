@@ -16,8 +16,8 @@ namespace {
 #include "scatter/Conversion/ScatterToLinalg/Passes.h.inc"
 } // namespace
 
-void scatter::buildToLinalgPipeline(OpPassManager &pm) {
-  pm.addPass(createGenericToLinalgPass());
+void scatter::buildToLinalgPipeline(OpPassManager &pm, bool briefErrors) {
+  pm.addPass(createGenericToLinalgPass({briefErrors}));
   pm.addPass(createCanonicalizerPass());
   pm.addPass(createCSEPass());
 }

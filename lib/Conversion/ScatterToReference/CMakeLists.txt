@@ -1,4 +1,5 @@
 add_scatter_library(ScatterToReference
+  Combiners.cpp
   Passes.cpp
   ScatterToReference.cpp
 

@@ -3,12 +3,14 @@
 
 #include "scatter/Conversion/ScatterToReference/Passes.h"
 
+#include "Combiners.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
 #include "scatter/IR/NamedOps.h"
@@ -24,7 +26,6 @@ namespace mlir::scatter {
 
 using namespace mlir;
 using namespace mlir::scatter;
-using reference::Form;
 
 namespace {
 /// An entry point and the words that come before its arrays.
@@ -49,11 +50,11 @@ static Request makeRequest(Operation *op, bool checkPromises) {
   SmallVector<int64_t> words =
       TypeSwitch<Operation *, SmallVector<int64_t>>(op)
           .Case<NdOp, GatherNdOp>(
-              [](auto nd) { return toWords(Form::Nd, nd.getBatchDims()); })
+              [](auto nd) { return toWords(reference::Form::Nd, nd.getBatchDims()); })
           .Case<RowsOp, GatherRowsOp>(
-              [](auto rows) { return toWords(Form::Rows, rows.getAxis()); })
+              [](auto rows) { return toWords(reference::Form::Rows, rows.getAxis()); })
           .Case<ElementsOp, GatherElementsOp>([](auto elements) {
-            return toWords(Form::Elements, elements.getAxis());
+            return toWords(reference::Form::Elements, elements.getAxis());
           });
   auto indexed = cast<IndexedOpInterface>(op);
   words.append(toWords(indexed.getBounds(), indexed.getWrapNegative()));
@@ -202,6 +203,7 @@ struct ConvertScatterToReference
   using Base::Base;
 
   void runOnOperation() override {
+    getOperation().walk(spellOut);
     // Shapes are inferred only where the evaluator could not run otherwise.
     if (!llvm::all_of(findNamedOps(getOperation()), canEvaluate)) {
       OpPassManager inference(ModuleOp::getOperationName());

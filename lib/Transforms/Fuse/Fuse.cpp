@@ -104,6 +104,7 @@ struct FusePass : scatter::impl::FusePassBase<FusePass> {
                         " of its operands, which are never stored");
     simplifyForFusion(root);
 
+    if (sharesSorts)
     root->walk([&](Block *block) { shareSorts(*block, remarks); });
     barriers = MemoryBarriers(root);
     for (GenericOp op : getGenerics()) {

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
+#include "scatter/IR/Combiner.h"
 #include "scatter/IR/ElementTypes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -45,24 +46,6 @@ static Value cloneBody(Emitter &e, linalg::LinalgOp op, ValueRange point,
   return mapping.lookupOrDefault(wanted);
 }
 
-static std::optional<Reduction> getCombiner(Operation *op) {
-  bool isBool = op->getResult(0).getType().isInteger(1);
-  auto unlessBool = [&](Reduction reduction) {
-    return isBool ? std::nullopt : std::optional(reduction);
-  };
-  if (isa<arith::AddFOp, arith::AddIOp>(op))
-    return unlessBool(Reduction::Add);
-  if (isa<arith::MulFOp, arith::MulIOp>(op))
-    return Reduction::Mul;
-  if (isa<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>(op))
-    return unlessBool(Reduction::Min);
-  if (isa<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>(op))
-    return unlessBool(Reduction::Max);
-  if (isBool && isa<arith::OrIOp, arith::AndIOp>(op))
-    return isa<arith::OrIOp>(op) ? Reduction::Add : Reduction::Mul;
-  return std::nullopt;
-}
-
 /// Converts an op whose body ends in `yield combine(old, value)`.
 static GenericOp convertReduction(Emitter &e, linalg::LinalgOp op,
                                   AffineMap outputMap, Value yielded) {
@@ -71,8 +54,10 @@ static GenericOp convertReduction(Emitter &e, linalg::LinalgOp op,
   Operation *combine = yielded.getDefiningOp();
   if (!old.hasOneUse() || !yielded.hasOneUse() || *old.user_begin() != combine)
     return nullptr;
-  std::optional<Reduction> reduction = getCombiner(combine);
-  if (!reduction || isNarrowType(old.getType()))
+  bool isUnsigned = isa<arith::MinUIOp, arith::MaxUIOp>(combine);
+  std::optional<Reduction> reduction = matchReduction(combine, isUnsigned);
+  if (!reduction || reduction == Reduction::Sub ||
+      reduction == Reduction::Div || isNarrowType(old.getType()))
     return nullptr;
 
   SmallVector<Value> sizes;
@@ -91,7 +76,7 @@ static GenericOp convertReduction(Emitter &e, linalg::LinalgOp op,
       e.generic(*reduction, init->get(), sizes, binding, [&](ValueRange point) {
         return SmallVector<Value>{cloneBody(e, op, point, value, combine)};
       });
-  generic.setIsUnsigned(isa<arith::MinUIOp, arith::MaxUIOp>(combine));
+  generic.setIsUnsigned(isUnsigned);
   return generic;
 }
 

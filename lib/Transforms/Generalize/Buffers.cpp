@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "scatter/Builders/ManualBuffers.h"
 #include "scatter/IR/Checks.h"
 #include "scatter/IR/Overlap.h"
 
@@ -35,7 +36,9 @@ static MemRefType getTypeOfEither(MemRefType type) {
 }
 
 /// A new buffer of the same shape if `condition` holds, and otherwise `buffer`.
-static Value replaceIf(Emitter &e, Value condition, Value buffer, bool copies) {
+/// It is freed just before `end`. Upstream would keep a list on the heap.
+static Value replaceIf(Emitter &e, Value condition, Value buffer, bool copies,
+                       Operation *end) {
   auto type = cast<MemRefType>(buffer.getType());
   auto toEither = [&](Value value) {
     return e.createOrFold<memref::CastOp>(getTypeOfEither(type), value);
@@ -44,11 +47,17 @@ static Value replaceIf(Emitter &e, Value condition, Value buffer, bool copies) {
     Value fresh =
         memref::AllocOp::create(e, memref::getMixedSizes(e, e.getLoc(), buffer),
                                 type.getElementType(), type.getMemorySpace());
+    markSelfManaged(fresh.getDefiningOp());
     if (copies)
       memref::CopyOp::create(e, buffer, fresh);
     return toEither(fresh);
   };
-  return e.choose(condition, allocate, [&] { return toEither(buffer); });
+  Value either =
+      e.choose(condition, allocate, [&] { return toEither(buffer); });
+  Emitter after(end);
+  after.setLoc(e.getLoc());
+  after.when(condition, [&] { markSelfManaged(memref::DeallocOp::create(after, either)); });
+  return either;
 }
 
 /// Leaves `op` only the updates that it reads, so that no more are copied.
@@ -71,12 +80,13 @@ static void trimUpdates(Emitter &e, ElementsOp op) {
 /// destination. What is copied has the size of the updates or the indices.
 static void separateInputs(Emitter &e, DestinationStyleOpInterface op) {
   SmallVector<Value> destinations(op.getDpsInits());
-  if (isa<ScatterOpInterface, WindowOp>(*op)) {
+  Operation *end = op->getNextNode();
+  if (isa<ScatterOpInterface, CombineOp, WindowOp>(*op)) {
     if (auto elements = dyn_cast<ElementsOp>(*op))
       trimUpdates(e, elements);
     for (OpOperand *input : op.getDpsInputOperands())
       if (Value overlaps = buildOverlapTest(e, input->get(), destinations))
-        input->set(replaceIf(e, overlaps, input->get(), /*copies=*/true));
+        input->set(replaceIf(e, overlaps, input->get(), /*copies=*/true, end));
     return;
   }
 
@@ -84,7 +94,7 @@ static void separateInputs(Emitter &e, DestinationStyleOpInterface op) {
   Value overlaps = buildOverlapTest(e, result, op.getDpsInputs());
   if (!overlaps)
     return;
-  Value staged = replaceIf(e, overlaps, result, /*copies=*/false);
+  Value staged = replaceIf(e, overlaps, result, /*copies=*/false, end);
   op.setDpsInitOperand(0, staged);
   OpBuilder::InsertionGuard guard(e);
   e.setInsertionPointAfter(op);
@@ -112,7 +122,9 @@ Operation *scatter::wrapInTensors(Operation *op) {
 
   Operation *wrapped = e.insert(Operation::create(
       op->getLoc(), op->getName(), types, operands,
-      op->getDiscardableAttrDictionary(), op->getPropertiesStorage(), {}, 0));
+      op->getDiscardableAttrDictionary(), op->getPropertiesStorage(), {}, op->getNumRegions()));
+  for (auto [to, from] : llvm::zip(wrapped->getRegions(), op->getRegions()))
+    to.takeBody(from);
   for (auto [result, buffer] : llvm::zip(wrapped->getResults(), destinations))
     bufferization::MaterializeInDestinationOp::create(
         e, Type(), result, buffer, /*restrict=*/false, /*writable=*/true);

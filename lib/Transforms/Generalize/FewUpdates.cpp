@@ -13,7 +13,6 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
-#include "scatter/IR/ElementTypes.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -191,10 +190,7 @@ Value SlotScatter::writeRow(Value data, Val slot, SmallVector<Value> position,
                   })[0];
   Val inRow = e.linearize(pick(position, innerDims), innerSizes);
   Val sum = e.read(sums, {slot, inRow});
-  Value value = castSignedness(e, e.getLoc(),
-                               accumulation.finish(sum, e.read(counts, slot)),
-                               getElementTypeOrSelf(data));
-  return tensor::InsertOp::create(e, value, data, position);
+  return e.write(accumulation.finish(sum, e.read(counts, slot)), data, position);
 }
 
 Value SlotScatter::run() {

@@ -83,6 +83,8 @@ static SmallVector<Value> emitResults(Emitter &e, Operation *op,
     return {emitWindow(e, window)};
   if (auto extent = dyn_cast<ExtentOp>(op))
     return {emitExtent(e, extent)};
+  if (auto combine = dyn_cast<CombineOp>(op))
+    return emitCombination(e, combine, options);
   Walk walk(e, cast<IndexedOpInterface>(op), options.checkPromises);
   if (!isa<ScatterOpInterface>(op))
     return {emitGather(walk)};
@@ -91,8 +93,8 @@ static SmallVector<Value> emitResults(Emitter &e, Operation *op,
   return emitScatter(walk, options.sequentialLoops);
 }
 
-static LogicalResult generalize(Operation *op,
-                                const GeneralizePassOptions &options) {
+FailureOr<SmallVector<GenericOp>>
+scatter::generalize(Operation *op, const GeneralizePassOptions &options) {
   for (Type type : op->getOperandTypes()) {
     if (!cast<ShapedType>(type).hasRank())
       return op->emitOpError()
@@ -100,13 +102,27 @@ static LogicalResult generalize(Operation *op,
     if (auto buffer = dyn_cast<MemRefType>(type); buffer && !buffer.isStrided())
       return op->emitOpError() << "expected a strided layout, but got " << type;
   }
+  if (getQuantizedStorage(getElementTypeOrSelf(op->getOperand(0))))
+    return op->emitOpError("must first go through scatter-cast-quantized");
   if (isa<MemRefType>(op->getOperand(0).getType()))
     op = wrapInTensors(op);
 
   Emitter e(op);
+  Operation *previous = op->getPrevNode();
   op->replaceAllUsesWith(emitResults(e, op, options));
+  SmallVector<GenericOp> generics;
+  for (Operation &built : llvm::make_early_inc_range(llvm::make_range(
+           previous ? ++previous->getIterator() : op->getBlock()->begin(),
+           op->getIterator()))) {
+    built.walk([&](GenericOp generic) { generics.push_back(generic); });
+    // Back ends expect keys only in the normal form.
+    built.walk([](KeyOp key) {
+      if (!key->getParentOfType<GenericOp>())
+        expandKeys(key);
+    });
+  }
   op->erase();
-  return success();
+  return generics;
 }
 
 namespace {
@@ -116,17 +132,12 @@ struct GeneralizePass : scatter::impl::GeneralizePassBase<GeneralizePass> {
   void runOnOperation() final {
     SmallVector<Operation *> ops;
     getOperation()->walk([&](Operation *op) {
-      if (isa<IndexedOpInterface, WindowOp, ExtentOp>(op))
+      if (isNamedOp(op))
         ops.push_back(op);
     });
     for (Operation *op : ops)
       if (failed(generalize(op, {checkPromises, sequentialLoops})))
         return signalPassFailure();
-    // Back ends expect keys only in the normal form.
-    getOperation()->walk([](KeyOp key) {
-      if (!key->getParentOfType<GenericOp>())
-        expandKeys(key);
-    });
   }
 };
 } // namespace

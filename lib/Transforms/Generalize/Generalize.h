@@ -6,6 +6,7 @@
 
 #include "scatter/Builders/Emit.h"
 #include "scatter/IR/NamedOps.h"
+#include "scatter/Transforms/Passes.h"
 
 namespace mlir::scatter {
 
@@ -39,7 +40,8 @@ public:
 
   /// Combines `update(point)` into `dest`, which has the shape of `data`.
   GenericOp scatter(Reduction reduction, Value dest,
-                    function_ref<Value(ValueRange)> update);
+                    function_ref<Value(ValueRange)> update,
+                    Region *combiner = nullptr);
 
   /// Like `scatter`, with one element for each row of `data` and one update for
   /// each index. The tally starts as `initial`.
@@ -61,6 +63,10 @@ private:
 
 /// The results of the scatter that `walk` belongs to.
 SmallVector<Value> emitScatter(Walk &walk, bool mayUseSlots);
+
+/// The results of `op`, which is on tensors.
+SmallVector<Value> emitCombination(Emitter &e, CombineOp op,
+                                   const GeneralizePassOptions &options);
 
 /// How a scatter makes an element of its result, one update at a time.
 struct Accumulation {

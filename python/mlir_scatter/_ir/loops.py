@@ -59,6 +59,19 @@ def for_loop(
     return _renamed(builder, initial, names)
 
 
+def doublings(builder: Builder, count: Size) -> Scalar | Size:
+    """How often 1 must be doubled to reach ``count``."""
+    if isinstance(count, int):
+        return max(count - 1, 0).bit_length()
+    one = scalar(builder, 1)
+
+    def step(i: Scalar, found: Scalar) -> State:
+        return [((one << i) < count).select(i + 1, found)]
+
+    result: Scalar = for_loop(builder, 0, 62, [scalar(builder, 0)], step)[0]
+    return result
+
+
 def update_in_loop(
     builder: Builder,
     start: Scalar | Size,
@@ -69,25 +82,3 @@ def update_in_loop(
     """``for i in range(start, stop): tensor = body(i, tensor)``."""
     result: Tensor = for_loop(builder, start, stop, [tensor], lambda i, t: [body(i, t)])[0]
     return result
-
-
-def while_loop(
-    builder: Builder,
-    initial: State,
-    test: Callable[..., tuple[Scalar, State]],
-    step: Callable[..., State],
-) -> list[Any]:
-    """Run ``go, found = test(*state)``; return ``found``, or go on with ``step(*found)``."""
-    arguments = _renamed(builder, initial)
-    bindings = _bindings(builder, arguments, initial)
-    with builder.block() as before:
-        proceed, found = test(*arguments)
-        builder.statement(f"scf.condition({proceed.name}) {_operands(builder, found)}")
-    forwarded = _renamed(builder, found)
-    with builder.block() as after:
-        typed = zip(_names(builder, forwarded), _types(found), strict=True)
-        builder.statement(f"^bb0({', '.join(f'{name}: {type_}' for name, type_ in typed)}):")
-        builder.statement(f"scf.yield {_operands(builder, step(*forwarded))}")
-    signature = f"({', '.join(_types(initial))}) -> ({', '.join(_types(found))})"
-    text = f"scf.while ({bindings}) : {signature} {before.text} do {after.text}"
-    return _renamed(builder, found, builder.results(text, len(found)))

@@ -83,6 +83,13 @@ class Scalar:
     def __xor__(self, other: Operand) -> Scalar:
         return self.apply("arith.xori", other)
 
+    def __lshift__(self, other: Operand) -> Scalar:
+        return self.apply("arith.shli", other)
+
+    def __rshift__(self, other: Operand) -> Scalar:
+        """Shifts zeros in."""
+        return self.apply("arith.shrui", other)
+
     def __invert__(self) -> Scalar:
         return self ^ -1
 

@@ -8,8 +8,9 @@ include "mlir/Pass/PassBase.td"
 
 class ForeignPass<string name> : Pass<name> {
   let dependentDialects = [
-    "arith::ArithDialect", "func::FuncDialect", "linalg::LinalgDialect",
-    "scatter::ScatterDialect", "tensor::TensorDialect"
+    "arith::ArithDialect", "complex::ComplexDialect", "func::FuncDialect",
+    "linalg::LinalgDialect", "math::MathDialect", "scatter::ScatterDialect",
+    "scf::SCFDialect", "tensor::TensorDialect"
   ];
 }
 
@@ -46,14 +47,16 @@ def ConvertStableHloToScatterPass
     : ForeignPass<"convert-stablehlo-to-scatter"> {
   let summary = "Convert StableHLO's scatter and gather";
   let description = [{
-    Converts `stablehlo.scatter` and `stablehlo.gather` with any windows and
-    batching dimensions. Negative indices do not wrap. A gather clamps, and a
+    Converts `stablehlo.scatter` and `stablehlo.gather` with any windows,
+    batching dimensions and combiner. Negative indices do not wrap. A gather clamps, and a
     scatter drops a window unless all of it is in range, as XLA does. Ops are
     matched by name, so their dialect need not be registered. One that cannot
     be converted stays, with a remark.
 
     The integer arithmetic and the data movement that feed a converted op become
-    `linalg` and `tensor` ops, where `scatter-optimize` can analyze them.
+    `linalg` and `tensor` ops, where `scatter-optimize` can analyze them. A function
+    that JAX has emitted is converted whole if it holds only the ops that JAX's
+    indexing and its gradients consist of.
   }];
   let options = [
     Option<"producers", "producers", "bool", "true",

@@ -5,6 +5,7 @@
 #define SCATTER_CONVERSION_SCATTERTOLLVM_PASSES_H
 
 #include "mlir/Pass/Pass.h"
+#include "scatter/IR/NamedOps.h"
 
 namespace mlir::scatter {
 
@@ -12,6 +13,7 @@ namespace mlir::scatter {
 #include "scatter/Conversion/ScatterToLLVM/Passes.h.inc"
 
 /// Replaces `scatter.require` by `cf.assert`.
+void lowerToAssert(RequireOp op);
 void buildRequireToAssertPipeline(OpPassManager &pm);
 
 /// Takes loops and vectors on memrefs to the LLVM dialect. With

@@ -9,8 +9,13 @@ include "mlir/Pass/PassBase.td"
 def RequireToAssertPass : Pass<"scatter-require-to-assert"> {
   let summary = "Replace `scatter.require` by `cf.assert`";
   let description = [{
-    An assertion has a fixed message, so each run-time number becomes `?`.
+    An assertion has a fixed message, so each run-time number becomes `?`. The
+    message ends with the op's file, line and column.
   }];
+  let options = [
+    Option<"assume", "assume", "bool", "false",
+           "Take each condition to hold, and only erase the op">
+  ];
   let dependentDialects = ["::mlir::cf::ControlFlowDialect"];
 }
 

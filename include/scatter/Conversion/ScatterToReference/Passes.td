@@ -22,7 +22,7 @@ def ConvertScatterToReferencePass
   let dependentDialects = [
     "arith::ArithDialect", "bufferization::BufferizationDialect",
     "func::FuncDialect", "linalg::LinalgDialect", "memref::MemRefDialect",
-    "tensor::TensorDialect"
+    "scf::SCFDialect", "tensor::TensorDialect"
   ];
 }
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
 
 from ..._ir import kernels, layout, sizes
 from ..._ir.builder import Builder
-from ..._ir.loops import State, for_loop, update_in_loop
+from ..._ir.loops import State, doublings, for_loop, update_in_loop
 from ..._ir.scalars import Scalar, read, scalar, write
 from ..._ir.types import BOOL, I64, INDEX, Tensor, accumulator
 from ..errors import ModelError
@@ -16,21 +15,68 @@ from ..node import Node, normalize_axes
 from .table import converts
 
 
+#: How many elements of a mask are counted at once, as the bits of an integer.
+_WORD = 64
+
+
+def _running_totals(builder: Builder, counts: Tensor) -> Tensor:
+    """Each round adds what lies twice as far back, so that no step waits for its neighbour."""
+
+    def add_earlier(number: Scalar, totals: Tensor) -> Tensor:
+        distance = scalar(builder, 1) << number
+
+        def total(i: Scalar) -> Scalar:
+            earlier = read(builder, totals, (i - distance).maximum(0))
+            return read(builder, totals, i) + (i >= distance).select(earlier, 0)
+
+        return kernels.generate(builder, I64, counts.shape, total)
+
+    return update_in_loop(builder, 0, doublings(builder, counts.shape[0]), counts, add_earlier)
+
+
+def _find_set_bit(word: Scalar, rank: Scalar) -> Scalar:
+    """The bit of ``word`` that is set and has ``rank`` set ones below it."""
+    bit = word.like(0)
+    for width in (32, 16, 8, 4, 2, 1):
+        below = ((word >> bit) & (2**width - 1)).math("ctpop")
+        is_above = rank >= below
+        bit, rank = is_above.select(bit + width, bit), is_above.select(rank - below, rank)
+    return bit
+
+
 def true_positions(builder: Builder, mask: Tensor) -> Tensor:
-    """The positions, ascending, at which a 1-D tensor is not zero."""
-    flags = kernels.elementwise(builder, [mask], I64, lambda x: x.to(BOOL).to(I64))
-    total = read(builder, kernels.reduce(builder, flags, [0], 0, operator.add)).to(INDEX)
+    """The positions, ascending, at which a 1-D tensor is not zero.
+
+    Each is found by a search of its own, as a loop that appends them could not be tiled.
+    """
+    (length,) = mask.shape
+    size = sizes.maximum(sizes.count_steps(length, _WORD), 1)
+
+    def pack(number: Scalar) -> Scalar:
+        def add_bit(i: Scalar, word: Scalar) -> State:
+            return [word | (read(builder, mask, i).to(BOOL).to(I64) << (i & (_WORD - 1)).to(I64))]
+
+        start, empty = number * _WORD, scalar(builder, 0, I64)
+        word: Scalar = for_loop(builder, start, (start + _WORD).minimum(length), [empty], add_bit)[0]
+        return word
+
+    words = kernels.generate(builder, I64, (size,), pack)
+    counts = kernels.elementwise(builder, [words], I64, lambda word: word.math("ctpop"))
+    ends, steps = _running_totals(builder, counts), doublings(builder, size)
+    total = read(builder, ends, size - 1).to(INDEX)
+
+    def position(i: Scalar) -> Scalar:
+        def advance(step: Scalar, skipped: Scalar) -> State:
+            further = (skipped + ((scalar(builder, 1) << steps) >> (step + 1))).minimum(size)
+            return [(read(builder, ends, further - 1) <= i.to(I64)).select(further, skipped)]
+
+        number: Scalar = for_loop(builder, 0, steps, [scalar(builder, 0)], advance)[0]
+        word = read(builder, words, number)
+        rank = i.to(I64) - read(builder, ends, number) + word.math("ctpop")
+        return number.to(I64) * _WORD + _find_set_bit(word, rank)
+
     count = sizes.make_atom("value", (), (total.name, "index"), low=0)
-
-    # Writing every position, and advancing past the true ones only, needs no branch.
-    def append(i: Scalar, found: Tensor, end: Scalar) -> State:
-        return write(builder, i.to(I64), found, end), end + read(builder, mask, i).to(BOOL).to(
-            INDEX
-        )
-
-    initial = [builder.empty(I64, (count + 1,)), scalar(builder, 0)]
-    found, _ = for_loop(builder, 0, mask.shape[0], initial, append)
-    return layout.narrow(builder, found, 0, 0, count)
+    return kernels.generate(builder, I64, (count,), position)
 
 
 @converts("NonZero")
@@ -51,17 +97,6 @@ def nonzero(node: Node) -> Tensor:
     return layout.concatenate(builder, [coordinates(axis) for axis in range(data.rank)], 0)
 
 
-def along_lines(
-    builder: Builder, shape: sizes.Shape, result: Tensor, row: Callable[..., Tensor]
-) -> Tensor:
-    """Run ``result = row(outer, inner, result)`` for each line along the middle of three axes."""
-
-    def plane(outer: Scalar, partial: Tensor) -> Tensor:
-        return update_in_loop(builder, 0, shape[2], partial, lambda i, t: row(outer, i, t))
-
-    return update_in_loop(builder, 0, shape[0], result, plane)
-
-
 @converts("CumSum", "CumProd")
 def cumulative(node: Node) -> Tensor:
     builder, data = node.builder, node.ranked(0, 1)
@@ -72,16 +107,23 @@ def cumulative(node: Node) -> Tensor:
     length, wide = lines.shape[1], accumulator(data.element)
     identity, combine = (0, operator.add) if node.op == "CumSum" else (1, operator.mul)
 
-    def row(outer: Scalar, inner: Scalar, result: Tensor) -> Tensor:
+    outers, _, inners = lines.shape
+
+    # The result is flat, since IREE miscompiles a write of one element at a higher rank.
+    def line(number: Scalar, result: Tensor) -> Tensor:
+        outer, inner = number / sizes.maximum(inners, 1), number % sizes.maximum(inners, 1)
+
         def step(i: Scalar, partial: Tensor, before: Scalar) -> State:
-            position = (outer, -i + (length - 1) if node.integer("reverse") else i, inner)
-            after = combine(before, read(builder, lines, *position).to(wide))
-            value = before if node.integer("exclusive") else after
-            return write(builder, value.to(data.element), partial, *position), after
+            at = -i + (length - 1) if node.integer("reverse") else i
+            after = combine(before, read(builder, lines, outer, at, inner).to(wide))
+            value = (before if node.integer("exclusive") else after).to(data.element)
+            return write(builder, value, partial, (outer * length + at) * inners + inner), after
 
         initial = [result, scalar(builder, identity, wide)]
         filled: Tensor = for_loop(builder, 0, length, initial, step)[0]
         return filled
 
-    result = along_lines(builder, lines.shape, builder.empty(data.element, lines.shape), row)
-    return layout.reshape(builder, result, data.shape)
+    flat = builder.empty(data.element, (data.count,))
+    return layout.reshape(
+        builder, update_in_loop(builder, 0, outers * inners, flat, line), data.shape
+    )

@@ -1,18 +1,18 @@
-"""TopK and Unique, on a heap sort."""
+"""TopK and Unique."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from ..._ir import kernels, layout, sizes
 from ..._ir.builder import Builder
-from ..._ir.loops import State, for_loop, update_in_loop, while_loop
+from ..._ir.loops import State, for_loop, update_in_loop
 from ..._ir.scalars import Scalar, read, scalar, write
 from ..._ir.sizes import Size
 from ..._ir.types import BOOL, I64, INDEX, Tensor
 from ..node import Node
-from .sequential import along_lines, true_positions
+from .ranking import Lines
+from .sequential import true_positions
 from .table import converts
 
 #: Whether the item at one position comes before that at another, and whether they are equal.
@@ -26,74 +26,6 @@ def _compare(x: Scalar, y: Scalar) -> tuple[Scalar, Scalar]:
     return (x < y) | (x.equals(x) & y.differs(y)), x.equals(y) | (x.differs(x) & y.differs(y))
 
 
-@dataclass(frozen=True)
-class _Heap:
-    """The best positions so far, as a binary heap with the worst at the root.
-
-    It lies along the middle of three axes, at ``outer`` and ``inner``.
-    """
-
-    builder: Builder
-    compare: Comparison
-    outer: Scalar | Size = 0
-    inner: Scalar | Size = 0
-
-    def get(self, heap: Tensor, slot: Scalar | Size) -> Scalar:
-        return read(self.builder, heap, self.outer, slot, self.inner).to(INDEX)
-
-    def put(self, heap: Tensor, slot: Scalar | Size, item: Scalar) -> Tensor:
-        return write(self.builder, item.to(I64), heap, self.outer, slot, self.inner)
-
-    def is_better(self, a: Scalar, b: Scalar) -> Scalar:
-        """The first of equals wins."""
-        wins, ties = self.compare(a, b)
-        return wins | (ties & (a < b))
-
-    def sift(self, heap: Tensor, item: Scalar, start: Scalar, size: Scalar) -> Tensor:
-        """Place ``item`` at or below the slot ``start``, in a heap of ``size`` slots."""
-
-        def test(heap: Tensor, slot: Scalar) -> tuple[Scalar, State]:
-            left, right = ((slot * 2 + side).minimum(size - 1) for side in (1, 2))
-            child = self.is_better(self.get(heap, left), self.get(heap, right)).select(right, left)
-            worst = self.get(heap, child)
-            return (slot * 2 + 1 < size) & self.is_better(item, worst), [heap, slot, child, worst]
-
-        def descend(heap: Tensor, slot: Scalar, child: Scalar, worst: Scalar) -> State:
-            return self.put(heap, slot, worst), child
-
-        heap, slot, _, _ = while_loop(self.builder, [heap, start], test, descend)
-        return self.put(heap, slot, item)
-
-    def select(self, heap: Tensor, k: Size, length: Size) -> Tensor:
-        """Turn the positions 0 to ``k - 1`` into the best ``k`` of ``length``, best first."""
-        builder = self.builder
-        root, full = scalar(builder, 0), scalar(builder, k)
-
-        def build(i: Scalar, heap: Tensor) -> Tensor:
-            slot = full - 1 - i
-            return self.sift(heap, slot, slot, full)
-
-        def offer(i: Scalar, heap: Tensor) -> Tensor:
-            worst = self.get(heap, 0)
-            enters = self.is_better(i, worst)
-            return self.sift(heap, enters.select(i, worst), root, enters.select(full, 1))
-
-        def drain(i: Scalar, heap: Tensor) -> Tensor:
-            end = full - i
-            worst, last = self.get(heap, 0), self.get(heap, end)
-            return self.sift(self.put(heap, end, worst), last, root, end)
-
-        heap = update_in_loop(builder, 0, k, heap, build)
-        if k != length:
-            stop = sizes.select(sizes.equal(k, 0), 0, length)
-            heap = update_in_loop(builder, k, stop, heap, offer)
-        return update_in_loop(builder, 1, k, heap, drain)
-
-
-def _positions(builder: Builder, shape: sizes.Shape) -> Tensor:
-    return kernels.generate(builder, I64, shape, lambda _, i, __: i.to(I64))
-
-
 @converts("TopK")
 def top_k(node: Node) -> list[Tensor]:
     builder, data = node.builder, node.ranked(0, 1)
@@ -105,14 +37,11 @@ def top_k(node: Node) -> list[Tensor]:
     lines = layout.flatten(builder, data, axis, axis + 1)
     shape = layout.with_size(lines.shape, 1, k)
 
-    def row(outer: Scalar, inner: Scalar, heap: Tensor) -> Tensor:
-        def compare(a: Scalar, b: Scalar) -> tuple[Scalar, Scalar]:
-            x, y = (read(builder, lines, outer, i, inner) for i in (a, b))
-            return _compare(y, x) if node.integer("largest", 1) else _compare(x, y)
+    def compare(outer: Scalar, inner: Scalar, a: Scalar, b: Scalar) -> tuple[Scalar, Scalar]:
+        x, y = (read(builder, lines, outer, i, inner) for i in (a, b))
+        return _compare(y, x) if node.integer("largest", 1) else _compare(x, y)
 
-        return _Heap(builder, compare, outer, inner).select(heap, k, size)
-
-    positions = along_lines(builder, shape, _positions(builder, shape), row)
+    positions = Lines(builder, lines.shape, compare).first(k)
 
     def value(outer: Scalar, i: Scalar, inner: Scalar) -> Scalar:
         return read(
@@ -125,7 +54,7 @@ def top_k(node: Node) -> list[Tensor]:
 
 
 def _sorted_order(builder: Builder, count: Size, compare: Comparison) -> Tensor:
-    order = _Heap(builder, compare).select(_positions(builder, (1, count, 1)), count, count)
+    order = Lines(builder, (1, count, 1), lambda _, __, a, b: compare(a, b)).first(count)
     return layout.flatten(builder, order)
 
 

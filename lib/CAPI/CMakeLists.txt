@@ -1,0 +1,4 @@
+add_scatter_library(ScatterCAPI
+  CAPI.cpp
+
+  LINK ScatterPipelines)
