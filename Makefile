@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 SEEDS ?= 0:999
 CXX_FILES = $(shell find include lib tools python test examples -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
-.PHONY: build demo test lint format bench sanitize wheel test-install test-programs test-versions clean
+.PHONY: build demo test lint format bench sanitize wheel test-flows test-install test-llvm21 test-programs test-versions clean
 .NOTPARALLEL:
 
 build:
@@ -23,6 +23,16 @@ test: build
 	cmake --build --preset default
 	ctest --preset default
 	$(VENV)/python -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
+
+test-flows: build
+	scripts/setup.sh test
+	scripts/setup.sh flows
+	$(VENV)/python -m pytest test/flows --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
+
+# Compiles everything once more, so it is not part of `test`.
+test-llvm21:
+	scripts/setup.sh build
+	scripts/test-llvm21.sh
 
 # Takes about a second and a half of one core for each seed.
 test-programs: build

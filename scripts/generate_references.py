@@ -39,7 +39,8 @@ def describe_ops(prefix: Path) -> list[str]:
     parts = ["# Op reference", "[Semantics](semantics.md) defines what the ops compute."]
     for name, title in OP_GROUPS.items():
         parts += [f"## {title}", tablegen(prefix, "-gen-op-doc", INCLUDE / "scatter/IR" / name)]
-    return parts
+    transforms = tablegen(prefix, "-gen-op-doc", INCLUDE / "scatter/Pipelines/TransformOps.td")
+    return [*parts, "## Transform ops", transforms]
 
 
 def describe_pipelines(build: Path) -> str:

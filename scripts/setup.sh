@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs whatever is missing for one job: build, demo, test, lint, bench or sanitize.
+# Installs whatever is missing for one job: build, demo, test, flows, lint, bench or sanitize.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,7 +9,7 @@ packages=(libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22
 commands=(llvm-config-22 clang++-22 ld.lld-22 cmake ninja ccache)
 extras=
 case $job in
-build) ;;
+build | flows) ;;
 demo) extras='[onnxruntime]' ;;
 bench) extras='[bench]' ;;
 test)
@@ -24,7 +24,7 @@ lint)
   ;;
 sanitize) packages+=(libgtest-dev libclang-rt-22-dev) ;;
 *)
-  echo "usage: $0 build|demo|test|lint|bench|sanitize" >&2
+  echo "usage: $0 build|demo|test|flows|lint|bench|sanitize" >&2
   exit 2
   ;;
 esac
@@ -94,8 +94,18 @@ install_python_packages() {
   echo "$state" >"$stamp"
 }
 
+# IREE and torch-mlir each bring an MLIR of their own, and are only run as commands.
+install_peers() {
+  cmp -s scripts/peers.txt build/peers/installed && return 0
+  echo "Installing IREE and torch-mlir into build/peers"
+  .venv/bin/python -m venv --clear build/peers
+  build/peers/bin/pip install --quiet --disable-pip-version-check --requirement scripts/peers.txt
+  cp scripts/peers.txt build/peers/installed
+}
+
 if grep -qx 'ID=debian' /etc/os-release 2>/dev/null; then
   install_packages
 fi
 check_commands
 install_python_packages
+[[ $job != flows ]] || install_peers

@@ -10,6 +10,12 @@ if(SCATTER_ASAN_RUNTIME)
     ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0)
 endif()
 
+# Upstream's C API is in no shared library. Its targets would bring a second,
+# static copy of MLIR with them, so only their own archives are linked.
+add_executable(scatter-capi-test CAPI/dialect.c)
+target_link_libraries(scatter-capi-test PRIVATE
+  $<TARGET_FILE:MLIRCAPIIR> $<TARGET_FILE:MLIRCAPIFunc> ScatterCAPI)
+
 find_package(GTest QUIET)
 if(GTest_FOUND)
   add_executable(runtime-test

@@ -65,28 +65,38 @@ typedef enum MlirScatterErrorKind {
 // null attribute for a number that is not in the enum.
 
 MLIR_CAPI_EXPORTED bool mlirAttributeIsAScatterReduction(MlirAttribute attr);
-MLIR_CAPI_EXPORTED MlirAttribute mlirScatterReductionAttrGet(MlirContext ctx, MlirScatterReduction value);
-MLIR_CAPI_EXPORTED MlirScatterReduction mlirScatterReductionAttrGetValue(MlirAttribute attr);
+MLIR_CAPI_EXPORTED MlirAttribute
+mlirScatterReductionAttrGet(MlirContext ctx, MlirScatterReduction value);
+MLIR_CAPI_EXPORTED MlirScatterReduction
+mlirScatterReductionAttrGetValue(MlirAttribute attr);
 MLIR_CAPI_EXPORTED MlirTypeID mlirScatterReductionAttrGetTypeID(void);
 
 MLIR_CAPI_EXPORTED bool mlirAttributeIsAScatterBounds(MlirAttribute attr);
-MLIR_CAPI_EXPORTED MlirAttribute mlirScatterBoundsAttrGet(MlirContext ctx, MlirScatterBounds value);
-MLIR_CAPI_EXPORTED MlirScatterBounds mlirScatterBoundsAttrGetValue(MlirAttribute attr);
+MLIR_CAPI_EXPORTED MlirAttribute
+mlirScatterBoundsAttrGet(MlirContext ctx, MlirScatterBounds value);
+MLIR_CAPI_EXPORTED MlirScatterBounds
+mlirScatterBoundsAttrGetValue(MlirAttribute attr);
 MLIR_CAPI_EXPORTED MlirTypeID mlirScatterBoundsAttrGetTypeID(void);
 
 MLIR_CAPI_EXPORTED bool mlirAttributeIsAScatterForm(MlirAttribute attr);
-MLIR_CAPI_EXPORTED MlirAttribute mlirScatterFormAttrGet(MlirContext ctx, MlirScatterForm value);
-MLIR_CAPI_EXPORTED MlirScatterForm mlirScatterFormAttrGetValue(MlirAttribute attr);
+MLIR_CAPI_EXPORTED MlirAttribute mlirScatterFormAttrGet(MlirContext ctx,
+                                                        MlirScatterForm value);
+MLIR_CAPI_EXPORTED MlirScatterForm
+mlirScatterFormAttrGetValue(MlirAttribute attr);
 MLIR_CAPI_EXPORTED MlirTypeID mlirScatterFormAttrGetTypeID(void);
 
 MLIR_CAPI_EXPORTED bool mlirAttributeIsAScatterSchedule(MlirAttribute attr);
-MLIR_CAPI_EXPORTED MlirAttribute mlirScatterScheduleAttrGet(MlirContext ctx, MlirScatterSchedule value);
-MLIR_CAPI_EXPORTED MlirScatterSchedule mlirScatterScheduleAttrGetValue(MlirAttribute attr);
+MLIR_CAPI_EXPORTED MlirAttribute
+mlirScatterScheduleAttrGet(MlirContext ctx, MlirScatterSchedule value);
+MLIR_CAPI_EXPORTED MlirScatterSchedule
+mlirScatterScheduleAttrGetValue(MlirAttribute attr);
 MLIR_CAPI_EXPORTED MlirTypeID mlirScatterScheduleAttrGetTypeID(void);
 
 MLIR_CAPI_EXPORTED bool mlirAttributeIsAScatterErrorKind(MlirAttribute attr);
-MLIR_CAPI_EXPORTED MlirAttribute mlirScatterErrorKindAttrGet(MlirContext ctx, MlirScatterErrorKind value);
-MLIR_CAPI_EXPORTED MlirScatterErrorKind mlirScatterErrorKindAttrGetValue(MlirAttribute attr);
+MLIR_CAPI_EXPORTED MlirAttribute
+mlirScatterErrorKindAttrGet(MlirContext ctx, MlirScatterErrorKind value);
+MLIR_CAPI_EXPORTED MlirScatterErrorKind
+mlirScatterErrorKindAttrGetValue(MlirAttribute attr);
 MLIR_CAPI_EXPORTED MlirTypeID mlirScatterErrorKindAttrGetTypeID(void);
 
 #ifdef __cplusplus

@@ -15,7 +15,8 @@ struct Samples {
   /// The amount by which one step of the loop at `axis` always changes the
   /// value, if there is one.
   std::optional<WideInt> getStep(size_t axis) const {
-    int64_t stride = llvm::product_of(ArrayRef(shape).drop_front(axis + 1));
+    int64_t stride =
+        ShapedType::getNumElements(ArrayRef(shape).drop_front(axis + 1));
     return getStep(stride, shape[axis]);
   }
 

@@ -116,8 +116,9 @@ static Value emitFloat(Emitter &e, Type type, double re, double im) {
 Value scatter::emitZero(Emitter &e, Type type) {
   // All bits clear, even in a float that has no zero.
   if (auto real = dyn_cast<FloatType>(type))
-    return arith::ConstantFloatOp::create(
-        e, real, APFloat(real.getFloatSemantics(), APInt(real.getWidth(), 0)));
+    return arith::ConstantOp::create(
+        e, e.getFloatAttr(real, APFloat(real.getFloatSemantics(),
+                                        APInt(real.getWidth(), 0))));
   return type.isIntOrIndex() ? e.constant(type, 0) : emitFloat(e, type, 0, 0);
 }
 

@@ -378,19 +378,17 @@ GenericOp Emitter::map(Value dest, function_ref<Value(ValueRange)> element) {
                            });
 }
 
-GenericOp
-Emitter::generic(Reduction reduction, Value dest, ValueRange sizes,
-                 ArrayRef<int64_t> binding,
-                 function_ref<SmallVector<Value>(ValueRange)> update,
-                 Region *combiner) {
+GenericOp Emitter::generic(Reduction reduction, Value dest, ValueRange sizes,
+                           ArrayRef<int64_t> binding,
+                           function_ref<SmallVector<Value>(ValueRange)> update,
+                           Region *combiner) {
   return GenericOp::create(
       *this, reduction, dest, sizes, binding,
       [&](OpBuilder &, Location, ValueRange point) {
         SmallVector<Value> values = update(point);
         YieldOp::create(*this, asElementOf(*this, values.front(), dest),
-                        ValueRange(values).drop_front());
-      },
-      combiner);
+                        ValueRange(values).drop_front(), combiner);
+      });
 }
 
 Val Emitter::reduce(Reduction reduction, Value initial, ValueRange sizes,

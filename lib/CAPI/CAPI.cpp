@@ -34,24 +34,24 @@ MlirDialectHandle mlirGetDialectHandle__scatter__() {
 
 void mlirRegisterScatterPasses() { registerScatterPasses(); }
 
-#define DEFINE_ENUM_ATTRIBUTE(Enum, Last) \
-  static_assert(MlirScatter##Enum##Last == getMaxEnumValFor##Enum(), \
-                "the C enum numbers its cases as the dialect does"); \
-  bool mlirAttributeIsAScatter##Enum(MlirAttribute attr) { \
-    return isa_and_present<Enum##Attr>(unwrap(attr)); \
-  } \
-  MlirAttribute mlirScatter##Enum##AttrGet(MlirContext ctx, \
-                                           MlirScatter##Enum value) { \
-    loadDialect(unwrap(ctx)); \
-    std::optional<Enum> known = symbolize##Enum(value); \
-    return wrap(known ? Enum##Attr::get(unwrap(ctx), *known) : Attribute()); \
-  } \
-  MlirScatter##Enum mlirScatter##Enum##AttrGetValue(MlirAttribute attr) { \
-    return static_cast<MlirScatter##Enum>( \
-        cast<Enum##Attr>(unwrap(attr)).getValue()); \
-  } \
-  MlirTypeID mlirScatter##Enum##AttrGetTypeID() { \
-    return wrap(Enum##Attr::getTypeID()); \
+#define DEFINE_ENUM_ATTRIBUTE(Enum, Last)                                      \
+  static_assert(MlirScatter##Enum##Last == getMaxEnumValFor##Enum(),           \
+                "the C enum numbers its cases as the dialect does");           \
+  bool mlirAttributeIsAScatter##Enum(MlirAttribute attr) {                     \
+    return isa_and_present<Enum##Attr>(unwrap(attr));                          \
+  }                                                                            \
+  MlirAttribute mlirScatter##Enum##AttrGet(MlirContext ctx,                    \
+                                           MlirScatter##Enum value) {          \
+    loadDialect(unwrap(ctx));                                                  \
+    std::optional<Enum> known = symbolize##Enum(value);                        \
+    return wrap(known ? Enum##Attr::get(unwrap(ctx), *known) : Attribute());   \
+  }                                                                            \
+  MlirScatter##Enum mlirScatter##Enum##AttrGetValue(MlirAttribute attr) {      \
+    return static_cast<MlirScatter##Enum>(                                     \
+        cast<Enum##Attr>(unwrap(attr)).getValue());                            \
+  }                                                                            \
+  MlirTypeID mlirScatter##Enum##AttrGetTypeID() {                              \
+    return wrap(Enum##Attr::getTypeID());                                      \
   }
 
 DEFINE_ENUM_ATTRIBUTE(Reduction, Custom)

@@ -46,8 +46,9 @@ static bool areEqual(Operation *lhs, Operation *rhs) {
   auto isSame = [](Value a, Value b) {
     auto first = a.getDefiningOp<tensor::EmptyOp>(),
          second = b.getDefiningOp<tensor::EmptyOp>();
-    return a == b || (first && second &&
-                      OperationEquivalence::isEquivalentTo(first, second, flags));
+    return a == b ||
+           (first && second &&
+            OperationEquivalence::isEquivalentTo(first, second, flags));
   };
   if (lhs->getNumRegions() != 0)
     return OperationEquivalence::isEquivalentTo(lhs, rhs, flags);
@@ -154,7 +155,7 @@ static bool coversData(ScatterOpInterface op) {
       op.getAddressing()->getLoopShape(data, op.getIndices().getType());
   return op.getUnique() && op.getBounds() != Bounds::Drop &&
          data.hasStaticShape() && ShapedType::isStaticShape(loops) &&
-         llvm::product_of(loops) == data.getNumElements();
+         ShapedType::getNumElements(loops) == data.getNumElements();
 }
 
 /// Skips the op that wrote the data, if none of what it wrote survives.

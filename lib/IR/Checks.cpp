@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/Matchers.h"
+#include "scatter/IR/Rewriting.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -190,8 +191,8 @@ void scatter::buildIndexRequire(OpBuilder &builder, Location loc, Value inRange,
   };
 
   // An axis of size 0 has no range to name.
-  Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
-  Value one = arith::ConstantIndexOp::create(builder, loc, 1);
+  Value zero = buildIndex(builder, loc, 0);
+  Value one = buildIndex(builder, loc, 1);
   Value hasRange = builder.createOrFold<arith::CmpIOp>(
       loc, arith::CmpIPredicate::ne, report.size, zero);
   finish(start, builder.createOrFold<arith::OrIOp>(loc, inRange, hasRange));

@@ -27,8 +27,8 @@ static LogicalResult verifyPart(CombineOp op, unsigned number) {
   OperandTypes types = getPartTypes(op, number);
   Type element = types.data.getElementType();
   if (types.values.getElementType() != element)
-    return op.emitOpError() << "expected updates of " << element
-                            << ", but got " << types.values;
+    return op.emitOpError()
+           << "expected updates of " << element << ", but got " << types.values;
   if (failed(verifyCompatibleShape(types.data, getPartTypes(op, 0).data)))
     return op.emitOpError() << "expected destinations of one shape, but got "
                             << TypeRange(op.getData());

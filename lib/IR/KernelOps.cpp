@@ -74,12 +74,9 @@ buildBody(OpBuilder &builder, OperationState &state, size_t numLoops,
 void GenericOp::build(
     OpBuilder &builder, OperationState &state, Reduction reduction, Value dest,
     ValueRange sizes, ArrayRef<int64_t> binding,
-    function_ref<void(OpBuilder &, Location, ValueRange)> bodyBuilder,
-    Region *combinerToCopy) {
+    function_ref<void(OpBuilder &, Location, ValueRange)> bodyBuilder) {
   buildOperands(builder, state, reduction, dest, sizes, {}, binding);
   buildBody(builder, state, sizes.size(), bodyBuilder);
-  if (IRMapping mapping; combinerToCopy)
-    combinerToCopy->cloneInto(state.addRegion(), mapping);
 }
 
 void GenericOp::build(
@@ -97,6 +94,19 @@ void GenericOp::build(
 }
 
 YieldOp GenericOp::getYield() { return cast<YieldOp>(getBody()->back()); }
+
+Region *GenericOp::getCombiner() {
+  MutableArrayRef<Region> combiners = getYield().getCombiners();
+  return combiners.empty() ? nullptr : &combiners.front();
+}
+
+void YieldOp::build(OpBuilder &, OperationState &state, Value value,
+                    ValueRange keys, Region *combinerToCopy) {
+  state.addOperands(value);
+  state.addOperands(keys);
+  if (IRMapping mapping; combinerToCopy)
+    combinerToCopy->cloneInto(state.addRegion(), mapping);
+}
 
 bool GenericOp::isMap() {
   return getSizes().empty() && getReduction() == Reduction::None &&
@@ -169,7 +179,8 @@ LogicalResult GenericOp::verifyRegions() {
     return emitOpError("'mean' is not a combiner; divide a sum by a count");
   if (failed(verifyReductionType(*this, getReduction(), elementType)))
     return failure();
-  if (getCombiners().size() != (getReduction() == Reduction::Custom ? 1 : 0))
+  if (getYield().getCombiners().size() !=
+      (getReduction() == Reduction::Custom ? 1 : 0))
     return emitOpError("expected a combiner just if the reduction is 'custom'");
   if (getCombiner() && failed(verifyCombiner(*this, *getCombiner(), getDest())))
     return failure();
@@ -220,10 +231,6 @@ void GenericOp::print(OpAsmPrinter &printer) {
   printer.printOptionalAttrDict((*this)->getAttrs(), elided);
   printer << " : " << getDestType() << ' ';
   printer.printRegion(getRegion(), /*printEntryBlockArgs=*/false);
-  if (Region *combiner = getCombiner()) {
-    printer << " combiner ";
-    printer.printRegion(*combiner);
-  }
 }
 
 static ParseResult parseBinding(OpAsmParser &parser,
@@ -282,9 +289,6 @@ ParseResult GenericOp::parse(OpAsmParser &parser, OperationState &state) {
       parser.resolveOperands(sizeUses, indexType, sizes) ||
       parser.resolveOperands(planUses, planTypes, start, plan) ||
       parser.parseRegion(*state.addRegion(), loops))
-    return failure();
-  if (succeeded(parser.parseOptionalKeyword("combiner")) &&
-      parser.parseRegion(*state.addRegion()))
     return failure();
   OpBuilder builder(parser.getContext());
   buildOperands(builder, state, *reduction, dest.front(), sizes, plan, binding);

@@ -209,12 +209,12 @@ static bool hasConstantsInRange(IndexedOpInterface op) {
   Addressing addressing = *op.getAddressing();
   ArrayRef<int64_t> sizes = op.getData().getType().getShape().slice(
       addressing.firstKeyDim, addressing.depth);
-  return llvm::all_of(
-      llvm::enumerate(indices.getValues<APInt>()), [&](auto index) {
-        int64_t size = sizes[index.index() % sizes.size()];
-        return size > 0 && !index.value().isNegative() &&
-               index.value().ult(size);
-      });
+  return llvm::all_of(llvm::enumerate(indices.getValues<APInt>()),
+                      [&](auto index) {
+                        int64_t size = sizes[index.index() % sizes.size()];
+                        return size > 0 && !index.value().isNegative() &&
+                               index.value().ult(size);
+                      });
 }
 
 /// A promise may hold only on the path that the op is on.
@@ -273,9 +273,9 @@ static Value buildGatherInit(OpBuilder &builder, Location loc, Value data,
     return deriveAddressing(*this, nullptr);                                   \
   }                                                                            \
   LogicalResult OpTy::verify() { return verifyIndexedOp(*this); }              \
-  Speculation::Speculatability OpTy::getSpeculatability() { \
-    return speculateIf(canSpeculate(*this)); \
-  } \
+  Speculation::Speculatability OpTy::getSpeculatability() {                    \
+    return speculateIf(canSpeculate(*this));                                   \
+  }                                                                            \
   void OpTy::getEffects(EffectList &effects) {                                 \
     addEffects(*this, hasTrait<ScatterOpInterface::Trait>(),                   \
                mayRaiseError(*this), effects);                                 \

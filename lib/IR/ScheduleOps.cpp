@@ -79,9 +79,14 @@ static LogicalResult verifyParameters(KernelOp op) {
        llvm::zip_equal(op.getParameterNames().getAsValueRange<StringAttr>(),
                        op.getParameters().getTypes())) {
     Type expected = llvm::StringSwitch<Type>(name)
-                        .Cases({"tasks", "dim", "block", "ahead", "limit"},
-                               b.getIndexType())
-                        .Cases({"stage", "stream", "hot"}, b.getI1Type())
+                        .Case("tasks", b.getIndexType())
+                        .Case("dim", b.getIndexType())
+                        .Case("block", b.getIndexType())
+                        .Case("ahead", b.getIndexType())
+                        .Case("limit", b.getIndexType())
+                        .Case("stage", b.getI1Type())
+                        .Case("stream", b.getI1Type())
+                        .Case("hot", b.getI1Type())
                         .Case("cuts", MemRefType::get(ShapedType::kDynamic,
                                                       b.getIndexType()))
                         .Case("dropped", MemRefType::get({}, b.getI64Type()))

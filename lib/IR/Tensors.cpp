@@ -9,6 +9,10 @@
 using namespace mlir;
 using namespace mlir::scatter;
 
+Value scatter::buildIndex(OpBuilder &builder, Location loc, int64_t value) {
+  return arith::ConstantOp::create(builder, loc, builder.getIndexAttr(value));
+}
+
 Value scatter::castTo(OpBuilder &builder, Location loc, Value tensor,
                       Type type) {
   if (tensor.getType() == type)

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scatter/IR/NamedOps.h"
+#include "scatter/IR/Rewriting.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -18,7 +19,7 @@ using namespace mlir::scatter;
 Value LayoutCalculator::materializeIndex(Quantity quantity) {
   if (!quantity.constant)
     return quantity.value;
-  return arith::ConstantIndexOp::create(*builder, *quantity.constant);
+  return buildIndex(*builder, *quantity.constant);
 }
 
 Value LayoutCalculator::materializeBool(Quantity quantity) {

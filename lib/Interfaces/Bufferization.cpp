@@ -130,8 +130,9 @@ static void attach(MLIRContext &context) {
 
 void scatter::registerBufferizationModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, ScatterDialect *) {
-    attach<DestinationModel, NdOp, ElementsOp, RowsOp, CombineOp, WindowOp, GatherNdOp,
-           GatherElementsOp, GatherRowsOp, GenericOp, SortOp>(*context);
+    attach<DestinationModel, NdOp, ElementsOp, RowsOp, CombineOp, WindowOp,
+           GatherNdOp, GatherElementsOp, GatherRowsOp, GenericOp, SortOp>(
+        *context);
     attach<ReaderModel, CheckOp, ExtentOp, PlannedOp>(*context);
   });
 }

@@ -41,11 +41,10 @@ Slice scatter::getDestSlice(OpBuilder &b, Value dest, ArrayRef<int64_t> binding,
   for (auto [dim, loop] : llvm::enumerate(binding)) {
     bool isWhole = loop == kKeyDim;
     slice.offsets.push_back(isWhole ? b.getIndexAttr(0) : loops.offsets[loop]);
-    slice.sizes.push_back(isWhole
-                              ? linalg::createFoldedDimOp(
-                                    b, dest.getLoc(), dest,
-                                    static_cast<int64_t>(dim))
-                              : loops.sizes[loop]);
+    slice.sizes.push_back(
+        isWhole ? linalg::createFoldedDimOp(b, dest.getLoc(), dest,
+                                            static_cast<int64_t>(dim))
+                : loops.sizes[loop]);
   }
   return slice;
 }

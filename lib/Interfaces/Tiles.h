@@ -26,8 +26,8 @@ Slice getDestSlice(OpBuilder &b, Value dest, ArrayRef<int64_t> binding,
                    const Slice &loops);
 
 /// Builds the op on a tile of its loops that writes `part` of its destinations.
-using TileFn =
-    function_ref<FailureOr<TilingResult>(const Slice &loops, const Slice &part)>;
+using TileFn = function_ref<FailureOr<TilingResult>(const Slice &loops,
+                                                    const Slice &part)>;
 
 /// Computes the tile `wanted` of the result `resultNumber` of `op`. A dimension
 /// that its loop may not span, or that has a key unless `cutsKeys`, is computed

@@ -292,8 +292,9 @@ struct TilingModel : TilingInterface::ExternalModel<TilingModel<OpTy>, OpTy> {
                         SmallVector<OpFoldResult> &resultOffsets,
                         SmallVector<OpFoldResult> &resultSizes) const {
     unsigned init = LoopNest::kInit + resultNumber;
-    Slice slice = getDestSlice(b, op->getOperand(init), describe(op).operands[init],
-                           {llvm::to_vector(offsets), llvm::to_vector(sizes)});
+    Slice slice =
+        getDestSlice(b, op->getOperand(init), describe(op).operands[init],
+                     {llvm::to_vector(offsets), llvm::to_vector(sizes)});
     resultOffsets = slice.offsets;
     resultSizes = slice.sizes;
     return success();

@@ -30,9 +30,8 @@ static bool keepsOrder(OpBuilder &b, GenericOp op, const Slice &loops) {
   return true;
 }
 
-static FailureOr<TilingResult> buildTile(OpBuilder &b, GenericOp op,
-                                         const Slice &loops,
-                                         const Slice &part) {
+static FailureOr<TilingResult>
+buildTile(OpBuilder &b, GenericOp op, const Slice &loops, const Slice &part) {
   if (isa<KernelOp>(op->getParentOp()))
     return op.emitOpError("cannot be tiled inside a kernel; run "
                           "scatter-dissolve-kernels first");
@@ -129,13 +128,12 @@ struct GenericModel : TilingInterface::ExternalModel<GenericModel, GenericOp> {
                                                   unsigned, Sizes offsets,
                                                   Sizes sizes) const {
     auto generic = cast<GenericOp>(op);
-    return buildResultTile(b, cast<TilingInterface>(op), 0,
-                           generic.getBinding(),
-                           {llvm::to_vector(offsets), llvm::to_vector(sizes)},
-                           /*cutsKeys=*/true,
-                           [&](const Slice &loops, const Slice &part) {
-                             return buildTile(b, generic, loops, part);
-                           });
+    return buildResultTile(
+        b, cast<TilingInterface>(op), 0, generic.getBinding(),
+        {llvm::to_vector(offsets), llvm::to_vector(sizes)},
+        /*cutsKeys=*/true, [&](const Slice &loops, const Slice &part) {
+          return buildTile(b, generic, loops, part);
+        });
   }
 };
 } // namespace

@@ -181,7 +181,8 @@ Value Restructuring::insert(Value part, const Slice &slice) {
 }
 
 Value Restructuring::buildIsEmpty(LoopSet loops) {
-  Value isEmpty = arith::ConstantIntOp::create(builder, loc, 0, 1);
+  Value isEmpty =
+      arith::ConstantOp::create(builder, loc, builder.getBoolAttr(false));
   for (int64_t loop : listLoops(loops)) {
     const Expr &size = structure.loopSizes[loop];
     if (proveLess(0, size))

@@ -39,7 +39,7 @@ static OpPassManager getKernelStages(LocalTarget to) {
   pm.addPass(createGeneralizePass());
   pm.addPass(createDropSignednessPass({/*keepTypes=*/true}));
   pm.addPass(createFusePass({/*remarks=*/false, /*sharesSorts=*/false}));
-  buildBufferizePipeline(pm, /*usesStack=*/true);
+  buildBufferizePipeline(pm, {/*usesStack=*/true});
   pm.addPass(createCopiesToMapsPass());
   pm.addPass(createCastToStoragePass());
   if (to == LocalTarget::Vector) {
@@ -179,7 +179,8 @@ LogicalResult scatter::lowerOps(Operation *root,
       return op->emitOpError("needs the runtime's cost model; lower the ops "
                              "before scatter-choose-schedules");
   for (Operation *op : ops) {
-    if (isNamedOp(op) || isa<GenericOp, KernelOp, CheckOp, SortOp, CompactOp>(op)) {
+    if (isNamedOp(op) ||
+        isa<GenericOp, KernelOp, CheckOp, SortOp, CompactOp>(op)) {
       outlined.push_back(op);
       continue;
     }

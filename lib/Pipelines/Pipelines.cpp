@@ -26,12 +26,29 @@ namespace {
 #define GEN_PASS_REGISTRATION
 #include "scatter/Pipelines/Passes.h.inc"
 
+std::optional<Bounds> parseBounds(StringRef name) {
+  return name == "keep" ? Bounds::Error : symbolizeBounds(name);
+}
+
+/// Unlike the parser of an enum, this keeps the option to one line of help.
+struct BoundsParser : llvm::cl::parser<std::string> {
+  using parser::parser;
+
+  static bool parse(llvm::cl::Option &option, StringRef, StringRef text,
+                    std::string &value) {
+    value = text.str();
+    return !parseBounds(text) &&
+           option.error("expected keep, assume, clamp or drop, but got '" +
+                        text + "'");
+  }
+};
+
 struct LinalgOptions : PipelineOptions {
-  Option<Bounds> bounds{
+  Option<std::string, BoundsParser> bounds{
       *this, "bounds",
       llvm::cl::desc("The mode that replaces `error`: keep, assume, clamp or "
                      "drop. All but keep leave no cf.assert"),
-      llvm::cl::init(Bounds::Error), getBoundsChoices()};
+      llvm::cl::init("keep")};
 };
 } // namespace
 
@@ -69,7 +86,8 @@ void scatter::buildKernelPipeline(OpPassManager &pm,
   buildNormalizePipeline(pm, options);
   pm.addPass(createConvertElementwiseToLinalgPass());
   pm.addPass(createFusePass({options.remarks}));
-  buildBufferizePipeline(pm, /*usesStack=*/options.sequentialLoops);
+  buildBufferizePipeline(pm, {/*usesStack=*/options.sequentialLoops,
+                              /*keepsUnknownOps=*/!options.wholeModule});
   pm.addPass(createCopiesToMapsPass());
   pm.addPass(createScatterFoldBroadcasts());
   pm.addPass(createCastToStoragePass());
@@ -84,10 +102,11 @@ static void buildLinalg(OpPassManager &pm, const LinalgOptions &given) {
   options.wholeModule = given.wholeModule.getValue();
   // Those loops need buffers.
   options.sequentialLoops = false;
-  bool keepsErrors = given.bounds == Bounds::Error;
+  Bounds bounds = parseBounds(given.bounds).value_or(Bounds::Error);
+  bool keepsErrors = bounds == Bounds::Error;
   if (!keepsErrors) {
     pm.addPass(createConvertTensorToScatterPass());
-    pm.addPass(createReplaceBoundsPass({given.bounds}));
+    pm.addPass(createReplaceBoundsPass({bounds}));
   }
   buildNormalizePipeline(pm, options);
   buildToLinalgPipeline(pm, /*briefErrors=*/!given.statusErrors);

@@ -38,10 +38,9 @@ static Outcome refuse(Operation *transform, Operation *target,
 }
 
 /// Gives each target to `step`, which appends the ops that the result holds.
-static Outcome
-applyToEach(Operation *transform, TransformResults &results,
-            TransformState &state,
-            function_ref<Outcome(Operation *, SmallVector<Operation *> &)> step) {
+static Outcome applyToEach(
+    Operation *transform, TransformResults &results, TransformState &state,
+    function_ref<Outcome(Operation *, SmallVector<Operation *> &)> step) {
   SmallVector<Operation *> produced;
   Outcome outcome = Outcome::success();
   for (Operation *target :
@@ -108,9 +107,8 @@ LogicalResult ScatterScheduleOp::verify() {
     auto value = dyn_cast<IntegerAttr>(parameter.getValue());
     if (isFlag(name) && !isa<BoolAttr>(parameter.getValue()))
       return emitOpError() << "expected a bool for '" << name << "'";
-    if (!isFlag(name) &&
-        (!value || !value.getType().isSignlessInteger(64) ||
-         value.getInt() < least))
+    if (!isFlag(name) && (!value || !value.getType().isSignlessInteger(64) ||
+                          value.getInt() < least))
       return emitOpError() << "expected an integer of at least " << least
                            << " for '" << name << "'";
   }
@@ -125,7 +123,8 @@ static StringRef findObstacle(GenericOp op, Schedule schedule,
   if (!type.isStrided() || isNarrowType(element) ||
       element != getSignless(element))
     return "it must first go through scatter-cast-to-storage";
-  if (schedule != Schedule::Sequential && llvm::is_contained(type.getShape(), 0))
+  if (schedule != Schedule::Sequential &&
+      llvm::is_contained(type.getShape(), 0))
     return "its destination is empty";
   if (auto dim = parameters.getAs<IntegerAttr>("dim")) {
     int64_t cut = dim.getInt();

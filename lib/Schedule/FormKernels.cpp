@@ -24,8 +24,8 @@ LogicalResult scatter::verifyKernelForm(Operation *root) {
   WalkResult result = root->walk([](Operation *op) -> WalkResult {
     if (!isa_and_present<ScatterDialect>(op->getDialect()))
       return success();
-    if (isa<GenericOp, YieldOp, ReturnOp, KeyOp, SortOp, CheckOp, RequireOp, KernelOp,
-            ChooseOp, CompactOp>(op) &&
+    if (isa<GenericOp, YieldOp, ReturnOp, KeyOp, SortOp, CheckOp, RequireOp,
+            KernelOp, ChooseOp, CompactOp>(op) &&
         llvm::all_of(op->getOperandTypes(), [](Type type) {
           auto buffer = dyn_cast<MemRefType>(type);
           return buffer ? buffer.isStrided() : !isa<TensorType>(type);
@@ -85,8 +85,7 @@ static GenericOp getNeighbourMap(GenericOp op, bool forward) {
 
 /// Moves the ops into a kernel at the place of the last, ahead of the
 /// deallocations between them.
-static KernelOp group(GenericOp init, GenericOp updates,
-                           GenericOp finish) {
+static KernelOp group(GenericOp init, GenericOp updates, GenericOp finish) {
   GenericOp main = updates ? updates : init;
   Operation *first = init ? init : main, *last = finish ? finish : main;
   for (Operation &between : llvm::make_early_inc_range(
@@ -137,8 +136,7 @@ void scatter::formKernels(Operation *root) {
 
 SmallVector<KernelOp> scatter::wrapInKernels(Operation *root) {
   for (GenericOp op : getLooseGenerics(root))
-    op.isMap() ? group(op, nullptr, nullptr)
-               : group(nullptr, op, nullptr);
+    op.isMap() ? group(op, nullptr, nullptr) : group(nullptr, op, nullptr);
   SmallVector<KernelOp> kernels;
   root->walk([&](KernelOp op) { kernels.push_back(op); });
   return kernels;

@@ -105,14 +105,15 @@ struct CopiesToMapsPass
 };
 } // namespace
 
-void scatter::buildBufferizePipeline(OpPassManager &pm, bool usesStack) {
+void scatter::buildBufferizePipeline(OpPassManager &pm,
+                                     BufferizeOptions given) {
   pm.addPass(createProtectArgumentsPass());
   pm.addPass(bufferization::createEmptyTensorToAllocTensorPass());
   // Last, since any pass that folds would undo the cuts.
   pm.addPass(createCutChainsPass());
   bufferization::OneShotBufferizePassOptions options;
   options.bufferizeFunctionBoundaries = true;
-  options.allowUnknownOps = true;
+  options.allowUnknownOps = given.keepsUnknownOps;
   options.allowReturnAllocsFromLoops = true;
   options.functionBoundaryTypeConversion =
       bufferization::LayoutMapOption::IdentityLayoutMap;
@@ -120,5 +121,5 @@ void scatter::buildBufferizePipeline(OpPassManager &pm, bool usesStack) {
   // An in-place slice write leaves a copy between two equal subviews.
   pm.addPass(createCSEPass());
   pm.addPass(createCanonicalizerPass());
-  pm.addPass(createDeallocatePass({usesStack}));
+  pm.addPass(createDeallocatePass({given.usesStack}));
 }

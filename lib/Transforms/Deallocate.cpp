@@ -113,7 +113,8 @@ static FailureOr<SmallVector<Value>> getViews(memref::AllocOp alloc) {
         llvm::append_range(views, buffers);
       else if (!buffers.empty() ||
                isa<RegionBranchOpInterface, UnrealizedConversionCastOp,
- bufferization::DeallocOp, bufferization::ToTensorOp>(user) || !user->isRegistered() ||
+                   bufferization::DeallocOp, bufferization::ToTensorOp>(user) ||
+               !user->isRegistered() ||
                user->mightHaveTrait<OpTrait::IsTerminator>())
         return failure();
     }
@@ -128,8 +129,7 @@ static bool moveToStack(memref::AllocOp alloc,
   if (!function ||
       llvm::any_of(function.getResultTypes(), llvm::IsaPred<ShapedType>) ||
       alloc->getNumOperands() != 0 || type.getMemorySpace() ||
-      !isValueType(type.getElementType()) ||
-      !type.getLayout().isIdentity())
+      !isValueType(type.getElementType()) || !type.getLayout().isIdentity())
     return false;
   uint64_t bytes = DataLayout().getTypeSize(type.getElementType());
   for (int64_t size : type.getShape())
@@ -173,8 +173,8 @@ static Operation *findOpaqueOp(ModuleOp module) {
   module.walk([&](Operation *op) {
     if (!found &&
         (isa<bufferization::DeallocOp, bufferization::ToTensorOp>(op) ||
-         !(isa<MemoryEffectOpInterface, CallOpInterface, SymbolOpInterface>(
-               op) ||
+         !(isa<MemoryEffectOpInterface, CallOpInterface, SymbolOpInterface,
+               ModuleOp>(op) ||
            op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
            op->hasTrait<OpTrait::IsTerminator>())))
       found = op;

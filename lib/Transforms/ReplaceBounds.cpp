@@ -101,7 +101,8 @@ static LogicalResult replaceWindowError(WindowOp op, Bounds bounds) {
         .toIndex(isUnsigned);
   };
   Value clamped = buildElementwise(
-      e, getMixedShape(e, starts), e.getI64Type(), {starts}, [&](ValueRange in) {
+      e, getMixedShape(e, starts), e.getI64Type(), {starts},
+      [&](ValueRange in) {
         Val start = isUnsigned ? widen(in[0]) : widen(in[0]).max(0);
         return start.below(last).select(start, last).to(e.getI64Type());
       });

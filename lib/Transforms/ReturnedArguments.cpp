@@ -8,18 +8,46 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/SymbolTable.h"
 
 using namespace mlir;
 
+/// The earliest value that `buffer` is sure to be, through casts and through
+/// control flow that only hands it on.
+static Value findOrigin(Value buffer) {
+  while (auto result = dyn_cast<OpResult>(buffer)) {
+    Operation *op = result.getOwner();
+    unsigned number = result.getResultNumber();
+    Value earlier;
+    if (isa<memref::CastOp>(op)) {
+      earlier = op->getOperand(0);
+    } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
+      if (findOrigin(loop.getYieldedValues()[number]) ==
+          loop.getRegionIterArg(number))
+        earlier = loop.getInitArgs()[number];
+    } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
+      Value first = findOrigin(branch.thenYield().getOperand(number));
+      if (first == findOrigin(branch.elseYield().getOperand(number)))
+        return first;
+    }
+    if (!earlier)
+      break;
+    buffer = earlier;
+  }
+  return buffer;
+}
+
 /// The number of the argument of `function` that `result` is.
 static std::optional<unsigned> findArgument(func::FuncOp function,
                                             Value result) {
-  while (auto cast = result.getDefiningOp<memref::CastOp>())
-    result = cast.getSource();
-  auto argument = dyn_cast<BlockArgument>(result);
+  if (!isa<MemRefType>(result.getType()))
+    return std::nullopt;
+  auto argument = dyn_cast<BlockArgument>(findOrigin(result));
   if (!argument || argument.getOwner() != &function.front() ||
-      !isa<MemRefType>(argument.getType()))
+      (argument.getType() != result.getType() &&
+       !memref::CastOp::areCastCompatible(argument.getType(),
+                                          result.getType())))
     return std::nullopt;
   return argument.getArgNumber();
 }
@@ -64,7 +92,8 @@ void scatter::dropReturnedArguments(ModuleOp module) {
         !isa<func::ReturnOp>(function.front().back()) || uses.empty() ||
         !llvm::all_of(uses, llvm::IsaPred<func::CallOp>))
       continue;
-    calls[function] = llvm::map_to_vector(uses, [](Operation *use) { return cast<func::CallOp>(use); });
+    calls[function] = llvm::map_to_vector(
+        uses, [](Operation *use) { return cast<func::CallOp>(use); });
     worklist.push_back(function);
   }
   while (!worklist.empty()) {

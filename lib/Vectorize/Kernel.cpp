@@ -86,6 +86,5 @@ SmallVector<Value> Kernel::mergeRowLoops(bool withMaps) {
 }
 
 Value Kernel::combine(Value old, Value update) {
-  return emitCombine(e, updates, old,
-                     e.broadcastLike(update, old.getType()));
+  return emitCombine(e, updates, old, e.broadcastLike(update, old.getType()));
 }

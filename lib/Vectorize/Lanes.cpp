@@ -102,7 +102,7 @@ void FlatBuffer::store(Emitter &e, Value value, Value index, Lanes lanes,
   auto storeStreaming = [&] {
     vector::StoreOp op = store();
     op.setNontemporal(true);
-    op.setAlignment(std::min(lanes.count * elementBytes, kCacheLineBytes));
+    setAlignment(op, std::min(lanes.count * elementBytes, kCacheLineBytes));
   };
   e.when(stream ? stream : e.boolean(false), storeStreaming, store);
 }

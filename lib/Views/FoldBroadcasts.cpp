@@ -6,6 +6,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "scatter/IR/KernelOps.h"
 #include "scatter/IR/NamedOps.h"
+#include "scatter/IR/Rewriting.h"
 #include "scatter/Views/Passes.h"
 
 namespace mlir::scatter {
@@ -34,7 +35,7 @@ static void foldReads(GenericOp op) {
     for (unsigned dim : getBroadcastDims(load.getMemRef())) {
       if (!zero) {
         OpBuilder builder(op);
-        zero = arith::ConstantIndexOp::create(builder, op.getLoc(), 0);
+        zero = buildIndex(builder, op.getLoc(), 0);
       }
       load.getIndicesMutable()[dim].set(zero);
     }
@@ -55,7 +56,7 @@ static void narrowCheck(CheckOp op) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   SmallVector<OpFoldResult> sizes =
       memref::getMixedSizes(b, op.getLoc(), indices);
-  Value one = arith::ConstantIndexOp::create(b, 1);
+  Value one = buildIndex(b, 1);
   for (unsigned dim : dims)
     sizes[dim] = getAsOpFoldResult(b.createOrFold<arith::MinUIOp>(
         getValueOrCreateConstantIndexOp(b, op.getLoc(), sizes[dim]), one));

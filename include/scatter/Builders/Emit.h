@@ -149,6 +149,12 @@ private:
   }
 };
 
+/// Promises the alignment of a `vector.load` or `vector.store`. LLVM 21 has no
+/// such attribute, and ignores it.
+inline void setAlignment(Operation *access, int64_t bytes) {
+  access->setAttr("alignment", Builder(access).getI64IntegerAttr(bytes));
+}
+
 /// The block in which a stack buffer that `block` uses is allocated once: that
 /// of the function or of the parallel loop around it.
 Block *getStackBlock(Block *block);

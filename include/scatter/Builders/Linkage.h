@@ -13,9 +13,9 @@ namespace mlir::scatter {
 /// with its twin in another object. The LLVM dialect must be loaded.
 inline void makeInternal(func::FuncOp function) {
   function.setPrivate();
-  function->setAttr("llvm.linkage",
-                    LLVM::LinkageAttr::get(function.getContext(),
-                                           LLVM::Linkage::Internal));
+  function->setAttr(
+      "llvm.linkage",
+      LLVM::LinkageAttr::get(function.getContext(), LLVM::Linkage::Internal));
 }
 
 } // namespace mlir::scatter

@@ -11,8 +11,9 @@ namespace mlir::scatter {
 /// Tells upstream's deallocation, which the user may run later, to leave an
 /// allocation or a deallocation alone.
 inline void markSelfManaged(Operation *op) {
-  op->setDiscardableAttr(bufferization::BufferizationDialect::kManualDeallocation,
-                         UnitAttr::get(op->getContext()));
+  op->setDiscardableAttr(
+      bufferization::BufferizationDialect::kManualDeallocation,
+      UnitAttr::get(op->getContext()));
 }
 
 } // namespace mlir::scatter

@@ -40,8 +40,7 @@ def Scatter_GenericOp : Scatter_Op<"generic", [
     `max`. `mean` is not a combiner. On memrefs, the body must not read the
     destination, except that a map may read the element it is about to write.
 
-    With the reduction `custom`, the keyword `combiner` and a region like that of
-    `scatter.combine` follow the body.
+    With the reduction `custom`, the `scatter.yield` holds the combiner.
 
     Without `to`, the op is a *map*: its loops span the destination, in order,
     and overwrite all of it.
@@ -65,15 +64,13 @@ def Scatter_GenericOp : Scatter_Op<"generic", [
                        UnitAttr:$sorted, UnitAttr:$reassoc,
                        Scatter_DefaultScheduleAttr:$schedule);
   let results = (outs Variadic<AnyRankedTensor>:$results);
-  let regions = (region SizedRegion<1>:$region,
-                        VariadicRegion<SizedRegion<1>>:$combiners);
+  let regions = (region SizedRegion<1>:$region);
   let skipDefaultBuilders = 1;
   let builders = [
     OpBuilder<(ins "Reduction":$reduction, "Value":$dest, "ValueRange":$sizes,
                    "ArrayRef<int64_t>":$binding,
                    "function_ref<void(OpBuilder &, Location, ValueRange)>"
-                       :$bodyBuilder,
-                   CArg<"Region *", "nullptr">:$combinerToCopy)>,
+                       :$bodyBuilder)>,
     // A map; the callback returns the element at the given position.
     OpBuilder<(ins "Value":$dest,
                    "function_ref<Value(OpBuilder &, Location, ValueRange)>"
@@ -85,9 +82,7 @@ def Scatter_GenericOp : Scatter_Op<"generic", [
     unsigned getNumLoops() { return getBody()->getNumArguments(); }
     YieldOp getYield();
     /// Null unless the reduction is `custom`.
-    Region *getCombiner() {
-      return getCombiners().empty() ? nullptr : &getCombiners().front();
-    }
+    Region *getCombiner();
     bool isMap();
     /// The trip count of each loop. For a map this builds `dim` ops.
     SmallVector<Value> buildLoopSizes(OpBuilder &builder);
@@ -101,12 +96,36 @@ def Scatter_GenericOp : Scatter_Op<"generic", [
 def Scatter_YieldOp : Scatter_Op<"yield", [
     Pure, ReturnLike, Terminator, HasParent<"GenericOp">]> {
   let summary = "Yield an update and its keys from `scatter.generic`";
+  let description = [{
+    Under the reduction `custom`, a region like that of `scatter.combine` follows.
+
+    ```mlir
+    scatter.generic custom (%e) to (%count) into %bits[key] : memref<?xi32> {
+      %key = memref.load %keys[%e] : memref<?xindex>
+      scatter.yield %mask at [%key] : i32 combiner {
+      ^bb0(%old: i32, %update: i32):
+        %flipped = arith.xori %old, %update : i32
+        scatter.return %flipped : i32
+      }
+    }
+    ```
+  }];
   let arguments = (ins Scatter_KernelElement:$value, Variadic<Index>:$keys);
-  let assemblyFormat = "$value (`at` ` ` `[` $keys^ `]`)? attr-dict `:` type($value)";
+  // Not on the generic: upstream's deallocation refuses an op with two regions.
+  let regions = (region VariadicRegion<SizedRegion<1>>:$combiners);
+  let skipDefaultBuilders = 1;
+  let builders = [
+    OpBuilder<(ins "Value":$value, "ValueRange":$keys,
+                   CArg<"Region *", "nullptr">:$combinerToCopy)>
+  ];
+  let assemblyFormat = [{
+    $value (`at` ` ` `[` $keys^ `]`)? attr-dict `:` type($value)
+    (`combiner` $combiners^)?
+  }];
 }
 
 def Scatter_ReturnOp : Scatter_Op<"return", [
-    Pure, ReturnLike, Terminator, ParentOneOf<["CombineOp", "GenericOp"]>]> {
+    Pure, ReturnLike, Terminator, ParentOneOf<["CombineOp", "YieldOp"]>]> {
   let summary = "Give the new values from a combiner";
   let arguments = (ins Variadic<Scatter_KernelElement>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";

@@ -63,6 +63,13 @@ ScatterOpInterface createScatter(OpBuilder &builder, Location loc, Form form,
                                  ValueRange operands, int64_t axis,
                                  Reduction reduction);
 
+/// An `index` constant. LLVM 21 has no `arith::ConstantIndexOp::create`, and
+/// takes a call of it with 0 for that of a null attribute.
+Value buildIndex(OpBuilder &builder, Location loc, int64_t value);
+inline Value buildIndex(ImplicitLocOpBuilder &builder, int64_t value) {
+  return buildIndex(builder, builder.getLoc(), value);
+}
+
 /// `tensor`, through a `tensor.cast` unless it has `type`.
 Value castTo(OpBuilder &builder, Location loc, Value tensor, Type type);
 

@@ -5,8 +5,8 @@
 #define SCATTER_PIPELINES_PASSES_H
 
 #include "mlir/IR/BuiltinOps.h"
-#include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassManager.h"
 
 namespace mlir::scatter {
 

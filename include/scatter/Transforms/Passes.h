@@ -29,8 +29,15 @@ generalize(Operation *op, const GeneralizePassOptions &options = {});
 /// Does what `scatter-replace-bounds` does.
 LogicalResult replaceBounds(Operation *root, Bounds bounds);
 
+struct BufferizeOptions {
+  /// As `use-stack` of `scatter-deallocate`.
+  bool usesStack = false;
+  /// An op that cannot be bufferized keeps its tensors, and is no error.
+  bool keepsUnknownOps = false;
+};
+
 /// One-shot bufferization that spares the arguments, and deallocation.
-void buildBufferizePipeline(OpPassManager &pm, bool usesStack = false);
+void buildBufferizePipeline(OpPassManager &pm, BufferizeOptions given = {});
 
 /// Registers this library's passes and pipelines.
 void registerTransforms();

@@ -93,7 +93,8 @@ std::optional<int64_t> foreign::getInteger(Attribute attribute) {
 Value foreign::buildConstant(Converter &b, Attribute value, TensorType type) {
   auto elements = dyn_cast_if_present<ElementsAttr>(value);
   Type element = type.getElementType();
-  if (!elements || getSignless(elements.getElementType()) != getSignless(element) ||
+  if (!elements ||
+      getSignless(elements.getElementType()) != getSignless(element) ||
       failed(verifyCompatibleShape(elements.getShapedType(), type)))
     return nullptr;
   ShapedType exact = elements.getShapedType().clone(element);

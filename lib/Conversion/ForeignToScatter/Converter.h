@@ -68,8 +68,8 @@ std::string print(T attributeOrType) {
 /// `type` in signedness. Null if `value` is anything else.
 Value buildConstant(Converter &b, Attribute value, TensorType type);
 
-/// Like `buildBroadcast`, where a dynamic size of `source` may turn out to be 1.
-/// Any other that is not the one of `sizes` is a shape error.
+/// Like `buildBroadcast`, where a dynamic size of `source` may turn out to
+/// be 1. Any other that is not the one of `sizes` is a shape error.
 Value buildDynamicBroadcast(Converter &b, Value source,
                             ArrayRef<OpFoldResult> sizes,
                             ArrayRef<int64_t> dims);

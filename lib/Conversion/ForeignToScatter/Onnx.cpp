@@ -23,9 +23,11 @@ static constexpr StringLiteral kTensorScatter = "onnx.TensorScatter";
 
 static std::optional<Form> getFormNamed(StringRef name) {
   return llvm::StringSwitch<std::optional<Form>>(name)
-      .Cases({"onnx.ScatterND", "onnx.GatherND"}, Form::Nd)
-      .Cases({"onnx.Scatter", "onnx.ScatterElements", "onnx.GatherElements"},
-             Form::Elements)
+      .Case("onnx.ScatterND", Form::Nd)
+      .Case("onnx.GatherND", Form::Nd)
+      .Case("onnx.Scatter", Form::Elements)
+      .Case("onnx.ScatterElements", Form::Elements)
+      .Case("onnx.GatherElements", Form::Elements)
       .Case("onnx.Gather", Form::Rows)
       .Default(std::nullopt);
 }
@@ -71,7 +73,7 @@ static FailureOr<Value> convertTensorScatter(Converter &b,
     if (!type.hasRank() || type.getRank() == 0)
       return b.refuse("the cache has no known batch dimension");
     starts = tensor::SplatOp::create(
-        b, arith::ConstantIntOp::create(b, 0, 64),
+        b, b.constant(b.getI64Type(), 0),
         ArrayRef(tensor::getMixedSize(b, b.getLoc(), cache, 0)));
   }
   return Value(WindowOp::create(b, cache.getType(), node.inputs[1], starts,
@@ -117,8 +119,8 @@ Value foreign::buildOnnxConstant(Converter &b, Operation *op, StringRef prefix,
   auto get = [&](StringRef name) { return op->getAttr((prefix + name).str()); };
   Attribute value = get("value");
   if (std::optional<int64_t> one = getInteger(get("value_int")))
-    value = DenseElementsAttr::get(RankedTensorType::get({}, b.getI64Type()),
-                                   *one);
+    value =
+        DenseElementsAttr::get(RankedTensorType::get({}, b.getI64Type()), *one);
   if (auto list = dyn_cast_if_present<ArrayAttr>(get("value_ints"));
       list && llvm::all_of(list, getInteger))
     value = b.getI64TensorAttr(llvm::map_to_vector(

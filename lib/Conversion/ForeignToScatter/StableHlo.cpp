@@ -9,8 +9,8 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "scatter/Conversion/ForeignToScatter/Passes.h"
 #include "scatter/Builders/Body.h"
+#include "scatter/Conversion/ForeignToScatter/Passes.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 
@@ -25,15 +25,16 @@ using namespace mlir::scatter::foreign;
 
 static SmallVector<int64_t> *findField(WindowDims &dims, StringRef name) {
   return llvm::StringSwitch<SmallVector<int64_t> *>(name)
-      .Cases({"update_window_dims", "offset_dims"}, &dims.windowDims)
-      .Cases({"inserted_window_dims", "collapsed_slice_dims"},
-             &dims.collapsedDims)
-      .Cases({"input_batching_dims", "operand_batching_dims"},
-             &dims.dataBatchDims)
-      .Cases({"scatter_indices_batching_dims", "start_indices_batching_dims"},
-             &dims.indicesBatchDims)
-      .Cases({"scatter_dims_to_operand_dims", "start_index_map"},
-             &dims.startDims)
+      .Case("update_window_dims", &dims.windowDims)
+      .Case("offset_dims", &dims.windowDims)
+      .Case("inserted_window_dims", &dims.collapsedDims)
+      .Case("collapsed_slice_dims", &dims.collapsedDims)
+      .Case("input_batching_dims", &dims.dataBatchDims)
+      .Case("operand_batching_dims", &dims.dataBatchDims)
+      .Case("scatter_indices_batching_dims", &dims.indicesBatchDims)
+      .Case("start_indices_batching_dims", &dims.indicesBatchDims)
+      .Case("scatter_dims_to_operand_dims", &dims.startDims)
+      .Case("start_index_map", &dims.startDims)
       .Default(nullptr);
 }
 
@@ -100,7 +101,8 @@ static FailureOr<MixedShape> readSliceSizes(Converter &b,
        result = dyn_cast<RankedTensorType>(b.op->getResult(0).getType());
   if (!data || !result)
     return b.refuse("expected ranked tensors");
-  FailureOr<MixedShape> sizes = readSizes(b, b.op->getOperand(2), data.getRank());
+  FailureOr<MixedShape> sizes =
+      readSizes(b, b.op->getOperand(2), data.getRank());
   ArrayRef<int64_t> windows = dims.windowDims;
   for (int64_t dim : llvm::seq(failed(sizes) ? 0 : data.getRank())) {
     int64_t size = 1;
@@ -119,8 +121,8 @@ static FailureOr<MixedShape> readSliceSizes(Converter &b,
 static Replacements convertGather(Converter &b) {
   auto fixed = b.op->getAttrOfType<DenseI64ArrayAttr>("slice_sizes");
   if (b.op->getNumOperands() != (fixed ? 2 : 3) || b.op->getNumResults() != 1 ||
-      (fixed && llvm::any_of(fixed.asArrayRef(),
-                             [](int64_t size) { return size < 0; })))
+      (fixed &&
+       llvm::any_of(fixed.asArrayRef(), [](int64_t size) { return size < 0; })))
     return b.refuse("expected data, indices and 'slice_sizes'");
   FailureOr<WindowDims> dims = readDims(b, "dimension_numbers");
   if (failed(dims))

@@ -36,8 +36,8 @@ inline bool isStableHloAccess(StringRef name) {
 
 /// The integer arithmetic and the data movement that compute `values`, up to
 /// the ops that are `known`.
-SetVector<Operation *> findStableHloProducers(ValueRange values,
-                                              const SetVector<Operation *> &known);
+SetVector<Operation *>
+findStableHloProducers(ValueRange values, const SetVector<Operation *> &known);
 
 /// The ops of each function under `root` that JAX has emitted and that does
 /// nothing but index, and those of its callees. Scatters and gathers are left

@@ -14,13 +14,16 @@ static bool isComputation(Operation *op) {
   return isStableHloArithmetic(name) || name == "stablehlo.reduce";
 }
 
-SetVector<Operation *> foreign::findStableHloProducers(ValueRange values, const SetVector<Operation *> &known) {
+SetVector<Operation *>
+foreign::findStableHloProducers(ValueRange values,
+                                const SetVector<Operation *> &known) {
   auto isInteger = [](Type type) {
     return getElementTypeOrSelf(type).isInteger();
   };
   auto isWanted = [&](Operation *op) {
     return isStableHloMovement(op->getName().getStringRef()) ||
-           (isComputation(op) && llvm::all_of(op->getOperandTypes(), isInteger) &&
+           (isComputation(op) &&
+            llvm::all_of(op->getOperandTypes(), isInteger) &&
             llvm::all_of(op->getResultTypes(), isInteger));
   };
   SetVector<Operation *> producers;

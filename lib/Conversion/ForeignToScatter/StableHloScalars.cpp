@@ -98,7 +98,8 @@ static Value compare(const Element &x) {
   std::string name =
       StringRef(print(direction)).rtrim('>').take_back(2).lower();
   if (x.isFloat()) {
-    auto test = arith::symbolizeCmpFPredicate((name == "ne" ? "u" : "o") + name);
+    auto test =
+        arith::symbolizeCmpFPredicate((name == "ne" ? "u" : "o") + name);
     return test ? arith::CmpFOp::create(x.e, *test, x[0], x[1]) : Value();
   }
   if (!x.isInteger())
@@ -124,8 +125,7 @@ static Value takeSign(const Element &x) {
     return nullptr;
   Value isNonzero = arith::CmpFOp::create(x.e, arith::CmpFPredicate::ONE, x[0],
                                           x.e.constant(x.getType(), 0));
-  Value one =
-      math::CopySignOp::create(x.e, x.e.constant(x.getType(), 1), x[0]);
+  Value one = math::CopySignOp::create(x.e, x.e.constant(x.getType(), 1), x[0]);
   return x.e(isNonzero).select(one, x[0]);
 }
 
@@ -156,10 +156,12 @@ static Value truncate(Emitter &e, Value value, Type type, bool isUnsigned) {
   double end = std::ldexp(1.0, static_cast<int>(bits));
   Val result = e(isUnsigned ? Value(arith::FPToUIOp::create(e, type, wide))
                             : arith::FPToSIOp::create(e, type, wide));
-  result = is(arith::CmpFPredicate::OGE, end)
-               .select(emitIdentity(e, Reduction::Min, isUnsigned, type), result);
-  result = is(arith::CmpFPredicate::OLE, isUnsigned ? 0 : -end)
-               .select(emitIdentity(e, Reduction::Max, isUnsigned, type), result);
+  result =
+      is(arith::CmpFPredicate::OGE, end)
+          .select(emitIdentity(e, Reduction::Min, isUnsigned, type), result);
+  result =
+      is(arith::CmpFPredicate::OLE, isUnsigned ? 0 : -end)
+          .select(emitIdentity(e, Reduction::Max, isUnsigned, type), result);
   return is(arith::CmpFPredicate::UNO, 0).select(0, result);
 }
 
@@ -200,9 +202,11 @@ static Rule findArithmetic(StringRef name) {
       .Case("shift_left", {2, shift<arith::ShLIOp>})
       .Case("shift_right_logical", {2, shift<arith::ShRUIOp>})
       .Case("shift_right_arithmetic", {2, shift<arith::ShRSIOp>})
-      .Case("not", {1, [](X x) -> Value { return x.isInteger() ? ~x[0] : Val(); }})
+      .Case("not",
+            {1, [](X x) -> Value { return x.isInteger() ? ~x[0] : Val(); }})
       .Case("negate", {1, [](X x) -> Value { return -x[0]; }})
-      .Case("abs", {1, [](X x) -> Value {
+      .Case("abs", {1,
+                    [](X x) -> Value {
                       return x.isInteger() ? x[0].max(-x[0])
                                            : onFloats<math::AbsFOp>(x);
                     }})
@@ -246,8 +250,8 @@ bool foreign::isStableHloArithmetic(StringRef name) {
 Value foreign::buildStableHloScalar(Emitter &e, Operation *op,
                                     ValueRange inputs) {
   StringRef name = op->getName().getStringRef();
-  Rule rule = isStableHloArithmetic(name) ? findArithmetic(name)
-                                          : findFunction(name);
+  Rule rule =
+      isStableHloArithmetic(name) ? findArithmetic(name) : findFunction(name);
   if (!rule.build || inputs.size() != rule.arity || op->getNumResults() != 1)
     return nullptr;
   bool selects = name == "stablehlo.select";
@@ -260,8 +264,8 @@ Value foreign::buildStableHloScalar(Emitter &e, Operation *op,
       (selects ? !inputs[0].getType().isInteger(1)
                : !isComputable(type) || !isComputable(result)))
     return nullptr;
-  Value value =
-      rule.build({e, op, inputs, type.isUnsignedInteger() || type.isInteger(1)});
+  Value value = rule.build(
+      {e, op, inputs, type.isUnsignedInteger() || type.isInteger(1)});
   return value && value.getType() == result ? value : nullptr;
 }
 
@@ -299,7 +303,7 @@ static Replacements convertBlock(Converter &b, Block &block,
 
     if (auto call = dyn_cast<func::CallOp>(op)) {
       auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
-          call, call.getCalleeAttr());
+          b.op->getParentOp(), call.getCalleeAttr());
       if (!callee || !callee.getBody().hasOneBlock())
         return refuse();
       values = convertBlock(b, callee.front(), *values, depth + 1);

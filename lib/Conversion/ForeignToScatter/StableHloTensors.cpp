@@ -179,7 +179,8 @@ static Value convertMovingSlice(Converter &b, RankedTensorType type) {
   MixedShape offsets, ones(rank, b.getIndexAttr(1)),
       sizes = updates ? getMixedShape(b, b.op->getOperand(1))
                       : getAsIndexOpFoldResult(b.getContext(), type.getShape());
-  for (auto [dim, start] : llvm::enumerate(b.op->getOperands().take_back(rank))) {
+  for (auto [dim, start] :
+       llvm::enumerate(b.op->getOperands().take_back(rank))) {
     Type element = getElementTypeOrSelf(start);
     if (getRanked(start).getRank() != 0 || !element.isInteger())
       return nullptr;
@@ -205,20 +206,20 @@ static Value convertPad(Converter &b, RankedTensorType type) {
     return nullptr;
   Value source = b.op->getOperand(0), padding = b.read(b.op->getOperand(1));
   SmallVector<Value> sizes = b.dims(source);
-  return generate(
-      b, getAsIndexOpFoldResult(b.getContext(), type.getShape()),
-      type.getElementType(), [&](auto at) {
-        Val isInside = b.boolean(true);
-        for (auto [where, size, skipped, gap] :
-             llvm::zip_equal(at, sizes, *low, *between)) {
-          Val offset = b(where) - skipped;
-          where = offset / (gap + 1);
-          isInside = (offset % (gap + 1)).eq(0) & b(where).below(size) & isInside;
-        }
-        return b.choose(
-            isInside, [&] { return b.read(source, at); },
-            [&] { return padding; });
-      });
+  return generate(b, getAsIndexOpFoldResult(b.getContext(), type.getShape()),
+                  type.getElementType(), [&](auto at) {
+                    Val isInside = b.boolean(true);
+                    for (auto [where, size, skipped, gap] :
+                         llvm::zip_equal(at, sizes, *low, *between)) {
+                      Val offset = b(where) - skipped;
+                      where = offset / (gap + 1);
+                      isInside = (offset % (gap + 1)).eq(0) &
+                                 b(where).below(size) & isInside;
+                    }
+                    return b.choose(
+                        isInside, [&] { return b.read(source, at); },
+                        [&] { return padding; });
+                  });
 }
 
 static Value convertReshape(Converter &b, RankedTensorType type) {
@@ -237,8 +238,8 @@ static Value convertReshape(Converter &b, RankedTensorType type) {
     source = tensor::CollapseShapeOp::create(b, source, oneGroup(rank));
   source = castTo(b, b.getLoc(), source,
                   getRanked(source).clone(type.hasStaticShape()
-                                            ? type.getNumElements()
-                                            : ShapedType::kDynamic));
+                                              ? type.getNumElements()
+                                              : ShapedType::kDynamic));
   if (type.getRank() <= 1)
     return type.getRank() == 1 ? source : removeUnitDims(b, source, 0);
   return tensor::ExpandShapeOp::create(b, type, source,
@@ -299,7 +300,8 @@ static Value convertArithmetic(Converter &b, RankedTensorType type) {
   Value result = buildElementwise(
       b, getMixedShape(b, like), type.getElementType(),
       SmallVector<MapInput>(b.op->getOperands()), [&](ValueRange in) {
-        element = buildStableHloScalar(b, b.op, dropSignedness(b, in.drop_back()));
+        element =
+            buildStableHloScalar(b, b.op, dropSignedness(b, in.drop_back()));
         return element ? castSignedness(b, b.getLoc(), element,
                                         type.getElementType())
                        : in.back();

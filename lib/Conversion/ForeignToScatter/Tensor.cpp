@@ -23,7 +23,7 @@ static WindowDims describe(RankedTensorType data, RankedTensorType indices,
   WindowDims dims;
   dims.indexVectorDim = indices.getRank() - 1;
   dims.wholeWindows = true;
-  dims.startDims.assign(indexed);
+  llvm::append_range(dims.startDims, indexed);
   llvm::append_range(dims.windowDims,
                      llvm::seq(dims.indexVectorDim, values.getRank()));
   if (values.getRank() - dims.indexVectorDim != data.getRank())
@@ -46,16 +46,17 @@ static Replacements convert(Converter &b, tensor::GatherOp op) {
   MixedShape sliceSizes = getMixedShape(b, op.getSource());
   for (int64_t dim : op.getGatherDims())
     sliceSizes[dim] = b.getIndexAttr(1);
-  return asReplacements(buildWindowGather(b,
-                           describe(op.getSourceType(), op.getIndicesType(),
-                                    op.getResultType(), op.getGatherDims()),
-                           Bounds::Error, op.getSource(), op.getIndices(),
-                           sliceSizes));
+  return asReplacements(buildWindowGather(
+      b,
+      describe(op.getSourceType(), op.getIndicesType(), op.getResultType(),
+               op.getGatherDims()),
+      Bounds::Error, op.getSource(), op.getIndices(), sliceSizes));
 }
 
 static Replacements convertTensorOp(Converter &b) {
   auto scatter = dyn_cast<tensor::ScatterOp>(b.op);
-  return scatter ? convert(b, scatter) : convert(b, cast<tensor::GatherOp>(b.op));
+  return scatter ? convert(b, scatter)
+                 : convert(b, cast<tensor::GatherOp>(b.op));
 }
 
 namespace {

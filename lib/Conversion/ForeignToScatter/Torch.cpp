@@ -134,8 +134,10 @@ static LogicalResult readReduction(Converter &b, Value operand,
                                    Reduction &reduction) {
   auto name = dyn_cast_or_null<StringAttr>(getConstant(operand));
   reduction = llvm::StringSwitch<Reduction>(name ? name.getValue() : "")
-                  .Cases({"sum", "add"}, Reduction::Add)
-                  .Cases({"prod", "multiply"}, Reduction::Mul)
+                  .Case("sum", Reduction::Add)
+                  .Case("add", Reduction::Add)
+                  .Case("prod", Reduction::Mul)
+                  .Case("multiply", Reduction::Mul)
                   .Case("amin", Reduction::Min)
                   .Case("amax", Reduction::Max)
                   .Case("mean", Reduction::Mean)
@@ -248,7 +250,8 @@ struct ConvertTorchToScatter
     for (Operation *op : findOps(getOperation(), [](StringRef name) {
            return name == "torch.operator" || findAtenOp(name);
          }))
-      if (findAtenOp(getTorchName(op)) || isOnnxScatterOrGather(getTorchName(op)))
+      if (findAtenOp(getTorchName(op)) ||
+          isOnnxScatterOrGather(getTorchName(op)))
         (void)replaceOrRemark(op, convertTorchOp);
     if (standalone)
       convertTorchSignatures(getOperation());

@@ -45,7 +45,8 @@ static MixedShape getBroadcastShape(Converter &b, ArrayRef<Value> tensors) {
     MixedShape own = getMixedShape(b, tensor);
     if (own.size() > shape.size())
       shape.insert(shape.begin(), own.size() - shape.size(), b.getIndexAttr(1));
-    for (auto [size, other] : llvm::zip(llvm::reverse(shape), llvm::reverse(own)))
+    for (auto [size, other] :
+         llvm::zip(llvm::reverse(shape), llvm::reverse(own)))
       if (isOneInteger(size) || (isa<Attribute>(other) && !isOneInteger(other)))
         size = other;
       else if (isa<Value>(size) && isa<Value>(other))
@@ -125,7 +126,8 @@ static FailureOr<ListAccess> readList(Converter &b, Value data, Value list,
   return result;
 }
 
-static Value undoTranspose(Converter &b, Value tensor, ArrayRef<int64_t> order) {
+static Value undoTranspose(Converter &b, Value tensor,
+                           ArrayRef<int64_t> order) {
   return buildTranspose(b, b.getLoc(), tensor, invertPermutationVector(order));
 }
 
@@ -148,17 +150,18 @@ FailureOr<Value> foreign::buildListScatter(Converter &b, Reduction reduction,
   if (failed(read))
     return failure();
   auto type = cast<ShapedType>(values.getType());
-  Addressing addressing = *Addressing::forForm(
-      read->access.form,
-      {cast<ShapedType>(read->data.getType()),
-       cast<ShapedType>(read->indices.getType()), type},
-      read->access.dim, /*isScatter=*/true);
+  Addressing addressing =
+      *Addressing::forForm(read->access.form,
+                           {cast<ShapedType>(read->data.getType()),
+                            cast<ShapedType>(read->indices.getType()), type},
+                           read->access.dim, /*isScatter=*/true);
   if (!type.hasRank())
     return b.refuse("the rank of the values is unknown");
   // Torch ignores leading dimensions of size 1.
   auto extra = llvm::to_vector(
       llvm::seq(std::max<int64_t>(type.getRank() - addressing.numLoops, 0)));
-  if (llvm::any_of(extra, [&](int64_t dim) { return type.getDimSize(dim) != 1; }))
+  if (llvm::any_of(extra,
+                   [&](int64_t dim) { return type.getDimSize(dim) != 1; }))
     return b.refuse("the ranks are unknown or do not fit");
 
   MixedShape sizes = getLoopSizes(b, addressing, read->data, read->indices);

@@ -73,8 +73,9 @@ LogicalResult foreign::refuseTorchType(Converter &b, Type torchType) {
 
 StringRef foreign::getTorchName(Operation *op) {
   StringRef name = op ? op->getName().getStringRef() : "";
-  auto carried = name == "torch.operator" ? op->getAttrOfType<StringAttr>("name")
-                                          : nullptr;
+  auto carried = name == "torch.operator"
+                     ? op->getAttrOfType<StringAttr>("name")
+                     : nullptr;
   return carried ? carried.getValue() : name;
 }
 
@@ -156,6 +157,7 @@ void foreign::removeUnusedTorchOps(Operation *root) {
   SmallVector<Operation *> ops =
       findOps(root, [](StringRef name) { return name.starts_with("torch"); });
   for (Operation *op : llvm::reverse(ops))
-    if (op->use_empty() && op->getNumRegions() == 0 && isPlain(getTorchName(op)))
+    if (op->use_empty() && op->getNumRegions() == 0 &&
+        isPlain(getTorchName(op)))
       op->erase();
 }

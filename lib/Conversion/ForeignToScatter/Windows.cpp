@@ -203,14 +203,14 @@ static Value widen(ImplicitLocOpBuilder &b, Value index) {
     return arith::IndexCastOp::create(b, b.getIndexType(), index);
   return arith::MinUIOp::create(
       b, arith::IndexCastUIOp::create(b, b.getIndexType(), index),
-      arith::ConstantIndexOp::create(b, std::numeric_limits<int64_t>::max()));
+      buildIndex(b, std::numeric_limits<int64_t>::max()));
 }
 
 /// The key of the position `offset` in the window that begins at `start`. With
 /// `bounds`, the window as a whole is clamped or put out of range.
 static Value buildKey(ImplicitLocOpBuilder &b, Value start, Value offset,
                       Value lastStart, std::optional<Bounds> bounds) {
-  Value zero = arith::ConstantIndexOp::create(b, 0);
+  Value zero = buildIndex(b, 0);
   Value clamped = arith::MaxSIOp::create(
       b, arith::MinSIOp::create(b, start, lastStart), zero);
   if (bounds == Bounds::Clamp)
@@ -220,8 +220,7 @@ static Value buildKey(ImplicitLocOpBuilder &b, Value start, Value offset,
     return key;
   Value fits =
       arith::CmpIOp::create(b, arith::CmpIPredicate::eq, start, clamped);
-  return arith::SelectOp::create(b, fits, key,
-                                 arith::ConstantIndexOp::create(b, -1));
+  return arith::SelectOp::create(b, fits, key, buildIndex(b, -1));
 }
 
 /// Builds a tuple of keys for each position of each partial window.
@@ -245,13 +244,12 @@ static Value expandIndices(Converter &outer, const WindowDims &dims,
       read[dim] = coordinate;
     auto nextOffset = position.drop_front(layout.indicesOrder.size()).begin();
 
-    Value zero = arith::ConstantIndexOp::create(b, 0), element = zero;
+    Value zero = buildIndex(b, 0), element = zero;
     for (auto [number, keyed] : llvm::enumerate(layout.keyed)) {
       Value key = zero;
       if (keyed.component) {
         if (dims.indexVectorDim < getRank(indices))
-          read[dims.indexVectorDim] =
-              arith::ConstantIndexOp::create(b, *keyed.component);
+          read[dims.indexVectorDim] = buildIndex(b, *keyed.component);
         key = widen(b, tensor::ExtractOp::create(b, indices, read));
       }
       if (keyed.windowSize) {
@@ -260,9 +258,9 @@ static Value expandIndices(Converter &outer, const WindowDims &dims,
             getValueOrCreateConstantIndexOp(b, loc, keyed.windowSize));
         key = buildKey(b, key, *nextOffset++, lastStart, bounds);
       }
-      Value isChosen = arith::CmpIOp::create(
-          b, arith::CmpIPredicate::eq, position.back(),
-          arith::ConstantIndexOp::create(b, static_cast<int64_t>(number)));
+      Value isChosen =
+          arith::CmpIOp::create(b, arith::CmpIPredicate::eq, position.back(),
+                                buildIndex(b, static_cast<int64_t>(number)));
       element =
           number ? arith::SelectOp::create(b, isChosen, key, element) : key;
     }
@@ -294,9 +292,9 @@ static Value buildIndices(Converter &b, const WindowDims &dims,
 static SmallVector<Value> buildCombine(Converter &b, const Access &access,
                                        ValueRange data, Value indices,
                                        ValueRange updates, Region &combiner) {
-  auto op = CombineOp::create(b, data.getTypes(), updates, indices, data,
-                              access.form, access.dim, access.bounds,
-                              access.wrapNegative, access.unique, access.sorted);
+  auto op = CombineOp::create(
+      b, data.getTypes(), updates, indices, data, access.form, access.dim,
+      access.bounds, access.wrapNegative, access.unique, access.sorted);
   op.getCombiner().takeBody(combiner);
   Replacements known = buildKnownReductions(b, op);
   if (failed(known))
@@ -308,7 +306,8 @@ static SmallVector<Value> buildCombine(Converter &b, const Access &access,
 Replacements foreign::buildWindowScatter(Converter &b, const WindowDims &dims,
                                          Access access, ValueRange wholeData,
                                          Value indices, ValueRange updates,
-                                         bool partialWindows, Region *combiner) {
+                                         bool partialWindows,
+                                         Region *combiner) {
   FailureOr<int64_t> rank = verifyDims(b, dims, wholeData.front(), indices);
   if (failed(rank))
     return failure();
@@ -376,9 +375,11 @@ FailureOr<Value> foreign::buildWindowGather(Converter &b,
       llvm::any_of(dims.collapsedDims,
                    [&](int64_t dim) { return !isOneInteger(sliceSizes[dim]); }))
     return b.refuse("the slice sizes do not fit the data");
-  auto windowSizes = llvm::map_to_vector(
-      getWindowedDims(dims, data), [&](int64_t dim) { return sliceSizes[dim]; });
-  if (MixedShape corner = findCorner(b, dims, data, windowSizes); !corner.empty())
+  auto windowSizes =
+      llvm::map_to_vector(getWindowedDims(dims, data),
+                          [&](int64_t dim) { return sliceSizes[dim]; });
+  if (MixedShape corner = findCorner(b, dims, data, windowSizes);
+      !corner.empty())
     data = buildCorner(b, b.getLoc(), data, corner);
   FailureOr<Layout> layout =
       makeLayout(b, dims, data, indices, *rank, windowSizes);

@@ -20,7 +20,8 @@ static gpu::LaunchOp createLaunch(Emitter &e, Value blocks, int64_t threads) {
 
 Kernel::Kernel(Emitter &e, StringRef name, Value blocks, int64_t threads)
     : e(e), launch(createLaunch(e, blocks, threads)), guard(e) {
-  launch.setFunction(name);
+  launch->setAttr(kKernelNameAttr,
+                  FlatSymbolRefAttr::get(e.getContext(), name));
   e.setInsertionPointToEnd(&launch.getBody().front());
   e.setInsertionPoint(gpu::TerminatorOp::create(e));
 }

@@ -9,6 +9,9 @@
 
 namespace mlir::scatter::to_gpu {
 
+/// Names the function that a `gpu.launch` becomes. LLVM 21 has no accessor.
+inline constexpr StringLiteral kKernelNameAttr = "function";
+
 inline constexpr int64_t kBlockSize = 256;
 
 /// A `gpu.launch` on a line of blocks. The emitter is inside it for as long as

@@ -1,6 +1,7 @@
 //===- OutlineKernels.cpp - From gpu.launch to one gpu.module -------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
+#include "Kernel.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
@@ -73,8 +74,9 @@ static bool areEqual(gpu::GPUFuncOp lhs, gpu::GPUFuncOp rhs) {
 static void outline(gpu::LaunchOp launch, SymbolTable &symbols) {
   simplifyCaptures(launch);
   SmallVector<Value> operands;
-  gpu::GPUFuncOp kernel = outlineKernelFunc(
-      launch, launch.getFunction().value_or("kernel"), operands);
+  auto name = launch->getAttrOfType<FlatSymbolRefAttr>(to_gpu::kKernelNameAttr);
+  gpu::GPUFuncOp kernel =
+      outlineKernelFunc(launch, name ? name.getValue() : "kernel", operands);
 
   auto known = cast<gpu::GPUModuleOp>(symbols.getOp()).getOps<gpu::GPUFuncOp>();
   auto twin = llvm::find_if(

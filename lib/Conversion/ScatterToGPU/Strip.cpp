@@ -24,7 +24,7 @@ static bool hasVectorRows(Value buffer) {
   Type element = type.getElementType();
   return type.getRank() > 0 && type.isLastDimUnitStride() &&
          element.isIntOrFloat() && !element.isInteger(1) &&
- isValueType(element);
+         isValueType(element);
 }
 
 int64_t Strip::getWidestWidth() {
@@ -104,10 +104,13 @@ void Strip::place(MutableArrayRef<Value> point, ArrayRef<unsigned> loops,
 SmallVector<Value> Strip::load(Value buffer, ValueRange position) const {
   if (width == 1)
     return {e.read(buffer, position)};
-  Value vector = vector::LoadOp::create(
-      e, VectorType::get(width, getElementTypeOrSelf(buffer)), buffer, position,
-      /*nontemporal=*/false, llvm::MaybeAlign(getAlignment(buffer)));
-  return vector::ToElementsOp::create(e, vector).getResults();
+  Type element = getElementTypeOrSelf(buffer);
+  auto vector = vector::LoadOp::create(e, VectorType::get(width, element),
+                                       buffer, position);
+  setAlignment(vector, getAlignment(buffer));
+  return vector::ToElementsOp::create(e, SmallVector<Type>(width, element),
+                                      vector)
+      .getResults();
 }
 
 SmallVector<Value> Strip::read(ValueRange position) const {
@@ -120,8 +123,8 @@ void Strip::write(ValueRange values, ValueRange position) const {
     return e.store(values.front(), dest, position);
   Value vector = vector::FromElementsOp::create(
       e, VectorType::get(width, getElementTypeOrSelf(dest)), values);
-  vector::StoreOp::create(e, vector, dest, position, /*nontemporal=*/false,
-                          llvm::MaybeAlign(getAlignment(dest)));
+  setAlignment(vector::StoreOp::create(e, vector, dest, position),
+               getAlignment(dest));
 }
 
 /// `body` computes what the lanes share, and each of `lanes` holds the rest.
@@ -154,8 +157,7 @@ SmallVector<Value> Strip::combine(ValueRange old, BodyCloner &body) const {
   SmallVector<IRMapping> lanes(width);
   return llvm::map_to_vector(llvm::seq(width), [&](int64_t lane) {
     Value next = evaluate(op.getYield().getValue(), lane, body, lanes);
-    return old.empty() ? next
-                       : emitCombine(e, op, old[lane], next);
+    return old.empty() ? next : emitCombine(e, op, old[lane], next);
   });
 }
 

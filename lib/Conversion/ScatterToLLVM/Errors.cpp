@@ -7,6 +7,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 #include "scatter/IR/NamedOps.h"
+#include "scatter/IR/Rewriting.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
@@ -46,7 +47,7 @@ static void appendText(Message &message, StringRef text,
   for (int64_t value = 0; builder && number.match(text, &groups) &&
                           llvm::to_integer(groups[2], value);) {
     message.push_back({{text.begin(), groups[2].begin()}, {}});
-    message.push_back({"{}", arith::ConstantIndexOp::create(*builder, value)});
+    message.push_back({"{}", buildIndex(*builder, value)});
     text = text.drop_front(groups[2].end() - text.begin());
   }
   message.push_back({text.str(), {}});
@@ -131,8 +132,8 @@ private:
         format += text;
       }
     }
-    operands[0] = arith::ConstantIntOp::create(builder, loc,
-                                               static_cast<int64_t>(kind), 32);
+    operands[0] = arith::ConstantOp::create(
+        builder, loc, builder.getI32IntegerAttr(static_cast<int32_t>(kind)));
     operands[1] = buildString(loc, format);
     return operands;
   }

@@ -16,6 +16,7 @@
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
+#include "scatter/IR/Rewriting.h"
 
 namespace mlir::scatter {
 #define GEN_PASS_DEF_EXPANDBUFFERSANDVECTORSPASS
@@ -83,10 +84,8 @@ static LogicalResult expandCreateMask(vector::CreateMaskOp op,
     return rewriter.notifyMatchFailure(op, "not a fixed 1-D mask");
   ImplicitLocOpBuilder b(op.getLoc(), rewriter);
   auto lanes = static_cast<int32_t>(type.getNumElements());
-  Value bound = arith::MaxSIOp::create(b, op.getOperand(0),
-                                       arith::ConstantIndexOp::create(b, 0));
-  bound = arith::MinSIOp::create(b, bound,
-                                 arith::ConstantIndexOp::create(b, lanes));
+  Value bound = arith::MaxSIOp::create(b, op.getOperand(0), buildIndex(b, 0));
+  bound = arith::MinSIOp::create(b, bound, buildIndex(b, lanes));
   bound = arith::IndexCastOp::create(b, b.getI32Type(), bound);
   Value steps = arith::ConstantOp::create(
       b, b.getI32VectorAttr(llvm::to_vector(llvm::seq(lanes))));

@@ -73,8 +73,9 @@ struct AllocLowering : ConvertOpToLLVMPattern<memref::AllocOp> {
     Value data =
         LLVM::CallOp::create(rewriter, loc, *allocate, operands).getResult();
     if (*space != 0)
-      data = LLVM::AddrSpaceCastOp::create(rewriter,
-        loc, LLVM::LLVMPointerType::get(getContext(), *space), data);
+      data = LLVM::AddrSpaceCastOp::create(
+          rewriter, loc, LLVM::LLVMPointerType::get(getContext(), *space),
+          data);
     rewriter.replaceOp(op,
                        Value(createMemRefDescriptor(loc, type, data, data,
                                                     sizes, strides, rewriter)));
@@ -131,11 +132,33 @@ static void populatePatterns(LLVMTypeConverter &converter,
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
 }
 
+/// Upstream's complaint about these has no location.
+static LogicalResult verifyMemorySpaces(ModuleOp module) {
+  WalkResult result = module.walk<WalkOrder::PreOrder>([](Operation *op) {
+    if (op->getName().getDialectNamespace() == "gpu")
+      return WalkResult::skip();
+    SmallVector<Type> types(op->getResultTypes());
+    if (auto function = dyn_cast<FunctionOpInterface>(op))
+      llvm::append_range(types, function.getArgumentTypes());
+    for (Type type : types)
+      if (auto buffer = dyn_cast<BaseMemRefType>(type);
+          buffer && buffer.getMemorySpace() &&
+          !isa<IntegerAttr>(buffer.getMemorySpace()))
+        return WalkResult(op->emitOpError("cannot be lowered to the LLVM dialect")
+                          << ", as the memory space of " << type
+                          << " is not a number");
+    return WalkResult::advance();
+  });
+  return failure(result.wasInterrupted());
+}
+
 namespace {
 struct FinalizeToLLVMPass
     : scatter::impl::FinalizeToLLVMPassBase<FinalizeToLLVMPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    if (failed(verifyMemorySpaces(module)))
+      return signalPassFailure();
     LLVMTypeConverter converter(&getContext());
     convertBF16ToBits(converter);
     RewritePatternSet patterns(&getContext());

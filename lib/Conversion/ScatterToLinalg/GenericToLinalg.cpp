@@ -96,16 +96,15 @@ SmallVector<Value> Lowering::emitOuterLoops() {
   // IREE cannot carry a tensor of dynamic shape through nested loops.
   bool isFlat = nest.size() > 1 && op.getNumResults() != 0 &&
                 !op.getDestType().hasStaticShape();
-  return e.foldNest(
-      isFlat ? SmallVector<Value>{e.product(nest)} : nest,
-      ValueRange(dest).take_front(op.getNumResults()),
-      [&](ValueRange at, ValueRange carried) {
-        for (auto [loop, variable] :
-             llvm::zip_equal(outerLoops, isFlat ? e.delinearize(at[0], nest)
-                                                : SmallVector<Value>(at)))
-          point[loop] = variable;
-        return emitIfKept(carried.empty() ? dest : carried[0]);
-      });
+  return e.foldNest(isFlat ? SmallVector<Value>{e.product(nest)} : nest,
+                    ValueRange(dest).take_front(op.getNumResults()),
+                    [&](ValueRange at, ValueRange carried) {
+                      for (auto [loop, variable] : llvm::zip_equal(
+                               outerLoops, isFlat ? e.delinearize(at[0], nest)
+                                                  : SmallVector<Value>(at)))
+                        point[loop] = variable;
+                      return emitIfKept(carried.empty() ? dest : carried[0]);
+                    });
 }
 
 SmallVector<Value> Lowering::emitIfKept(Value dest) {

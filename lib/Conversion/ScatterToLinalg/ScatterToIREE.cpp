@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/Interfaces/ValueBoundsOpInterface.h"
 #include "scatter/Builders/Body.h"
@@ -73,12 +74,13 @@ static void buildRegion(Emitter &e, GenericOp op, Region &region) {
 }
 
 /// IREE would move a fill or a gather into the dispatch of the scatter, and put
-/// all of it on the stack there.
+/// all of it on the stack there. A clone stops that, and is later elided.
 static Value buildBarrier(Emitter &e, Value tensor) {
+  SmallVector<Value> operands = {tensor};
+  operands.append(tensor::createDynamicDimValues(e, e.getLoc(), tensor));
   return e
-      .OpBuilder::create(e.getLoc(),
-                         e.getStringAttr("util.optimization_barrier"), tensor,
-                         tensor.getType())
+      .OpBuilder::create(e.getLoc(), e.getStringAttr("flow.tensor.clone"),
+                         operands, tensor.getType())
       ->getResult(0);
 }
 
@@ -160,22 +162,22 @@ static void convert(GenericOp op) {
 namespace {
 /// Stands in for a dialect of IREE's in a tool that lacks it, which then need
 /// not allow every unregistered dialect.
-template <const StringLiteral &name>
+template <const StringLiteral &Name>
 struct StandIn : Dialect {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(StandIn)
 
-  static constexpr StringLiteral getDialectNamespace() { return name; }
+  static constexpr StringLiteral getDialectNamespace() { return Name; }
   explicit StandIn(MLIRContext *context)
-      : Dialect(name, context, resolveTypeID()) {
+      : Dialect(Name, context, resolveTypeID()) {
     allowUnknownOperations();
   }
   static void loadUnlessKnown(MLIRContext *context) {
-    if (!context->getOrLoadDialect(name))
+    if (!context->getOrLoadDialect(Name))
       context->loadDialect<StandIn>();
   }
 };
 
-constexpr StringLiteral kLinalgExt = "iree_linalg_ext", kUtil = "util";
+constexpr StringLiteral kLinalgExt = "iree_linalg_ext", kFlow = "flow";
 
 struct ConvertScatterToIREEPass
     : scatter::impl::ConvertScatterToIREEPassBase<ConvertScatterToIREEPass> {
@@ -185,7 +187,7 @@ struct ConvertScatterToIREEPass
     Base::getDependentDialects(registry);
     registry.addExtension(+[](MLIRContext *context, BuiltinDialect *) {
       StandIn<kLinalgExt>::loadUnlessKnown(context);
-      StandIn<kUtil>::loadUnlessKnown(context);
+      StandIn<kFlow>::loadUnlessKnown(context);
     });
   }
 
@@ -198,8 +200,8 @@ struct ConvertScatterToIREEPass
         scatters.push_back(op);
     });
     for (Operation *op : scatters) {
-      FailureOr<SmallVector<GenericOp>> generics = generalize(
-          op, {/*checkPromises=*/false, /*sequentialLoops=*/false});
+      FailureOr<SmallVector<GenericOp>> generics =
+          generalize(op, {/*checkPromises=*/false, /*sequentialLoops=*/false});
       if (failed(generics))
         return signalPassFailure();
       for (GenericOp generic : *generics)

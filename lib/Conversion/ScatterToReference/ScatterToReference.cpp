@@ -16,6 +16,7 @@
 #include "scatter/IR/NamedOps.h"
 #include "scatter/IR/Overlap.h"
 #include "scatter/IR/ReferenceElement.h"
+#include "scatter/IR/Rewriting.h"
 #include "scatter/Optimize/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -49,10 +50,12 @@ static Request makeRequest(Operation *op, bool checkPromises) {
 
   SmallVector<int64_t> words =
       TypeSwitch<Operation *, SmallVector<int64_t>>(op)
-          .Case<NdOp, GatherNdOp>(
-              [](auto nd) { return toWords(reference::Form::Nd, nd.getBatchDims()); })
-          .Case<RowsOp, GatherRowsOp>(
-              [](auto rows) { return toWords(reference::Form::Rows, rows.getAxis()); })
+          .Case<NdOp, GatherNdOp>([](auto nd) {
+            return toWords(reference::Form::Nd, nd.getBatchDims());
+          })
+          .Case<RowsOp, GatherRowsOp>([](auto rows) {
+            return toWords(reference::Form::Rows, rows.getAxis());
+          })
           .Case<ElementsOp, GatherElementsOp>([](auto elements) {
             return toWords(reference::Form::Elements, elements.getAxis());
           });
@@ -86,9 +89,7 @@ static Value callEvaluator(ImplicitLocOpBuilder &b, SymbolTable &symbols,
 /// Stores the words of the request on the stack and returns their address.
 static Value packWords(ImplicitLocOpBuilder &b, const Request &request,
                        ValueRange buffers) {
-  auto constant = [&](int64_t value) -> Value {
-    return arith::ConstantIndexOp::create(b, value);
-  };
+  auto constant = [&](int64_t value) -> Value { return buildIndex(b, value); };
   auto addressOf = [&](Value buffer) -> Value {
     return memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
   };
@@ -117,7 +118,7 @@ static void raiseStatus(ImplicitLocOpBuilder &b, SymbolTable &symbols,
   Value message = callEvaluator(b, symbols, "scatter_reference_message", {});
   for (ErrorKind kind : {ErrorKind::Index, ErrorKind::Shape,
                          ErrorKind::ZeroDivision, ErrorKind::Value}) {
-    Value code = arith::ConstantIndexOp::create(b, static_cast<int64_t>(kind));
+    Value code = buildIndex(b, static_cast<int64_t>(kind));
     Value fine =
         arith::CmpIOp::create(b, arith::CmpIPredicate::ne, status, code);
     RequireOp::create(b, fine, kind, "{}", message)

@@ -105,7 +105,7 @@ struct FusePass : scatter::impl::FusePassBase<FusePass> {
     simplifyForFusion(root);
 
     if (sharesSorts)
-    root->walk([&](Block *block) { shareSorts(*block, remarks); });
+      root->walk([&](Block *block) { shareSorts(*block, remarks); });
     barriers = MemoryBarriers(root);
     for (GenericOp op : getGenerics()) {
       explain(putInPlace(op), "fused an element-wise epilogue");

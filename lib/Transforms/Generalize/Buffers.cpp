@@ -56,7 +56,9 @@ static Value replaceIf(Emitter &e, Value condition, Value buffer, bool copies,
       e.choose(condition, allocate, [&] { return toEither(buffer); });
   Emitter after(end);
   after.setLoc(e.getLoc());
-  after.when(condition, [&] { markSelfManaged(memref::DeallocOp::create(after, either)); });
+  after.when(condition, [&] {
+    markSelfManaged(memref::DeallocOp::create(after, either));
+  });
   return either;
 }
 
@@ -120,9 +122,10 @@ Operation *scatter::wrapInTensors(Operation *op) {
     }
   }
 
-  Operation *wrapped = e.insert(Operation::create(
-      op->getLoc(), op->getName(), types, operands,
-      op->getDiscardableAttrDictionary(), op->getPropertiesStorage(), {}, op->getNumRegions()));
+  Operation *wrapped = e.insert(
+      Operation::create(op->getLoc(), op->getName(), types, operands,
+                        op->getDiscardableAttrDictionary(),
+                        op->getPropertiesStorage(), {}, op->getNumRegions()));
   for (auto [to, from] : llvm::zip(wrapped->getRegions(), op->getRegions()))
     to.takeBody(from);
   for (auto [result, buffer] : llvm::zip(wrapped->getResults(), destinations))

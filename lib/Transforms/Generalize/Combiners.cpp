@@ -86,8 +86,8 @@ static SmallVector<Value> emitPacked(Walk &walk, CombineOp op) {
   Region combiner;
   {
     OpBuilder::InsertionGuard guard(e);
-    Block *block = e.createBlock(&combiner, {}, {wide, wide},
-                                 {e.getLoc(), e.getLoc()});
+    Block *block =
+        e.createBlock(&combiner, {}, {wide, wide}, {e.getLoc(), e.getLoc()});
     SmallVector<Value> arguments = unpack(e, block->getArgument(0), types);
     arguments.append(unpack(e, block->getArgument(1), types));
     ReturnOp::create(
@@ -101,9 +101,9 @@ static SmallVector<Value> emitPacked(Walk &walk, CombineOp op) {
   Value empty =
       tensor::EmptyOp::create(e, getAsOpFoldResult(walk.dataSizes), wide);
   Value start = e.map(empty, packing(op.getData())).getResult(0);
-  Value packed =
-      walk.scatter(Reduction::Custom, start, packing(op.getUpdates()), &combiner)
-          .getResult(0);
+  Value packed = walk.scatter(Reduction::Custom, start,
+                              packing(op.getUpdates()), &combiner)
+                     .getResult(0);
 
   SmallVector<Value> results;
   for (size_t number : llvm::seq(types.size()))

@@ -190,7 +190,8 @@ Value SlotScatter::writeRow(Value data, Val slot, SmallVector<Value> position,
                   })[0];
   Val inRow = e.linearize(pick(position, innerDims), innerSizes);
   Val sum = e.read(sums, {slot, inRow});
-  return e.write(accumulation.finish(sum, e.read(counts, slot)), data, position);
+  return e.write(accumulation.finish(sum, e.read(counts, slot)), data,
+                 position);
 }
 
 Value SlotScatter::run() {

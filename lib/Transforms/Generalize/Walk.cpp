@@ -94,12 +94,14 @@ static GenericOp withOptions(GenericOp generic, IndexedOpInterface op) {
 GenericOp Walk::scatter(Reduction reduction, Value dest,
                         function_ref<Value(ValueRange)> update,
                         Region *combiner) {
-  return withOptions(e.generic(reduction, dest, loopSizes, addressing.binding,
-                               [&](ValueRange point) {
-                                 SmallVector<Value> values = getKeys(point);
-                                 values.insert(values.begin(), update(point));
-                                 return values;
-                               }, combiner),
+  return withOptions(e.generic(
+                         reduction, dest, loopSizes, addressing.binding,
+                         [&](ValueRange point) {
+                           SmallVector<Value> values = getKeys(point);
+                           values.insert(values.begin(), update(point));
+                           return values;
+                         },
+                         combiner),
                      op);
 }
 

@@ -62,23 +62,29 @@ func.func @gather_clamps(%data: !data, %indices: !list) -> !rows {
   return %out : !rows
 }
 
+// CHECK-LABEL: func.func @any_other_combiner_is_a_region(
+// CHECK:         scatter.combine rows {{.*}} axis 0 bounds drop {wrap_negative = false}
+// CHECK-NEXT:    ^bb0(%[[OLD:.+]]: f32, %[[NEW:.+]]: f32):
+// CHECK-NEXT:      arith.subf %[[NEW]], %[[OLD]]
+func.func @any_other_combiner_is_a_region(%data: !data, %indices: !list, %updates: !rows) -> !data {
+  %out = "stablehlo.scatter"(%data, %indices, %updates) <{scatter_dimension_numbers = #rows}> ({
+  ^bb0(%old: tensor<f32>, %new: tensor<f32>):
+    %reversed = "stablehlo.subtract"(%new, %old) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+    "stablehlo.return"(%reversed) : (tensor<f32>) -> ()
+  }) : (!data, !list, !rows) -> !data
+  return %out : !data
+}
+
 // CHECK-LABEL: func.func @refusals(
 // CHECK-NOT:     scatter.rows
 // CHECK-NOT:     tensor.
 // CHECK:         return
 func.func @refusals(%data: !data, %indices: !list, %updates: !rows) {
-  // expected-remark @below {{the combiner, which ends in 'stablehlo.subtract', is not one reduction}}
-  %0 = "stablehlo.scatter"(%data, %indices, %updates) <{scatter_dimension_numbers = #rows}> ({
-  ^bb0(%old: tensor<f32>, %new: tensor<f32>):
-    %reversed = "stablehlo.subtract"(%new, %old) : (tensor<f32>, tensor<f32>) -> tensor<f32>
-    "stablehlo.return"(%reversed) : (tensor<f32>) -> ()
-  }) : (!data, !list, !rows) -> !data
-  // expected-remark @below {{the combiner has more than one op for a result}}
+  // expected-remark @below {{'foreign.blend' in the combiner has no known scalar form}}
   %1 = "stablehlo.scatter"(%data, %indices, %updates) <{scatter_dimension_numbers = #rows}> ({
   ^bb0(%old: tensor<f32>, %new: tensor<f32>):
-    %sine = "stablehlo.sine"(%new) : (tensor<f32>) -> tensor<f32>
-    %sum = "stablehlo.add"(%old, %sine) : (tensor<f32>, tensor<f32>) -> tensor<f32>
-    "stablehlo.return"(%sum) : (tensor<f32>) -> ()
+    %blend = "foreign.blend"(%old, %new) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+    "stablehlo.return"(%blend) : (tensor<f32>) -> ()
   }) : (!data, !list, !rows) -> !data
   // expected-remark @below {{the dimension numbers do not fit the operands}}
   %2 = "stablehlo.gather"(%data, %indices) <{slice_sizes = array<i64: 1, 4>, dimension_numbers =

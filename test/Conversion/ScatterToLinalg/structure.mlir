@@ -5,7 +5,9 @@
 
 // CHECK-LABEL: func.func @rows_are_a_loop_around_linalg(
 // CHECK-SAME:    %[[DATA:[^:]+]]: tensor<8x64xf32>, %{{.+}}: tensor<12xi64>, %[[UPDATES:[^:]+]]:
-// CHECK:         cf.assert
+// CHECK:         linalg.generic {{.*}} ["reduction"]} ins(%arg1 : tensor<12xi64>)
+// CHECK:         cf.assert %{{.+}}, "an index is out of range for axis 0 of size 8 at {{.*}}structure.mlir:[[@LINE+11]]:10"
+// CHECK-NOT:     cf.assert
 // CHECK:         scf.for %[[EDGE:.+]] = %c0 to %c12 step %c1 iter_args(%[[SO_FAR:.+]] = %[[DATA]])
 // CHECK:           %[[ROW:.+]] = tensor.extract_slice %[[SO_FAR]][%[[KEY:.+]], 0] [1, 64]
 // CHECK:           %[[UPDATE:.+]] = tensor.extract_slice %[[UPDATES]][%[[EDGE]], 0] [1, 64]
@@ -29,14 +31,15 @@ func.func @a_gather_is_one_generic(%data: tensor<8x64xf32>, %indices: tensor<12x
   return %out : tensor<12x64xf32>
 }
 
-// CHECK-LABEL: func.func @single_elements_need_no_linalg(
+// IREE miscompiles `tensor.insert` at this rank.
+// CHECK-LABEL: func.func @single_elements_are_slices(
 // CHECK-COUNT-2: scf.for
 // CHECK:           scf.if
 // CHECK:             arith.maxui
-// CHECK:             tensor.insert
-// IN-PLACE-LABEL: func.func @single_elements_need_no_linalg(
-// IN-PLACE:         memref.store %{{.+}}, %arg0
-func.func @single_elements_need_no_linalg(%data: tensor<4x9xui8>, %indices: tensor<4x3xi64>, %updates: tensor<4x3xui8>) -> tensor<4x9xui8> {
+// CHECK:             tensor.insert_slice
+// IN-PLACE-LABEL: func.func @single_elements_are_slices(
+// IN-PLACE:         memref.subview %arg0
+func.func @single_elements_are_slices(%data: tensor<4x9xui8>, %indices: tensor<4x3xi64>, %updates: tensor<4x3xui8>) -> tensor<4x9xui8> {
   %out = scatter.elements max %updates into %data[%indices] axis 1 bounds drop : tensor<4x3xui8> into tensor<4x9xui8>[tensor<4x3xi64>]
   return %out : tensor<4x9xui8>
 }

@@ -4,6 +4,7 @@ import ctypes
 import platform
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -155,3 +156,29 @@ def test_a_mistake_writes_nothing(options, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         ms.aot.emit(AWKWARD, tmp_path / "model.o", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_objects_with_names_of_their_own_link_into_one_program(tmp_path):
+    (tmp_path / "sum.mlir").write_text(HOSTED)
+    (tmp_path / "max.mlir").write_text(HOSTED.replace("add", "max"))
+    for name in "sum", "max":
+        (tmp_path / name).mkdir()
+        arguments = f"{name}.mlir", "--emit", "object", "--name", name, "-o", f"{name}/model.o"
+        run(sys.executable, "-m", "mlir_scatter", "compile", *arguments, cwd=tmp_path)
+    (tmp_path / "both.c").write_text("""
+      #include "max/model.h"
+      #include "sum/model.h"
+      #include <stdio.h>
+      int main(void) {
+        float data[16] = {1}, rows[32] = {2, [16] = 4};
+        int64_t at[] = {0, 0}, one[] = {1, 16}, two[] = {2, 16};
+        sum_results sum;
+        max_results max;
+        if (sum_run(data, one, at, two, rows, two, &sum) ||
+            max_run(data, one, at, two, rows, two, &max))
+          return 1;
+        printf("%g %g", sum.out_0.data[0], max.out_0.data[0]);
+      }""")
+    inputs = "both.c", "sum/model.o", "max/model.o", ms.paths.runtime_library()
+    run("cc", *inputs, "-lm", "-lpthread", "-o", "both", cwd=tmp_path)
+    assert run(tmp_path / "both").stdout == b"7 4"

@@ -1,8 +1,10 @@
 """A tiled op computes what the whole op does."""
 
+import re
+
 import numpy as np
 import pytest
-from differential import assert_same_bits, tensor_type
+from differential import assert_same_bits, assert_same_outcome, outcome, tensor_type
 
 import mlir_scatter as ms
 
@@ -26,37 +28,98 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize("dynamic", [False, True])
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case[0].split(" %")[0])
-def test_tiles_give_the_same_bits(case, dynamic):
-    op, data_shape, indices_shape, values_shape, tiles = case
+def random_operands(case, dynamic):
     rng = np.random.default_rng(0)
     arrays = {
-        "data": rng.standard_normal(data_shape, np.float32),
-        "indices": rng.integers(-4, 4, indices_shape),
-        "values": rng.standard_normal(values_shape, np.float32),
+        "data": rng.standard_normal(case[1], np.float32),
+        "indices": rng.integers(-4, 4, case[2]),
+        "values": rng.standard_normal(case[3], np.float32),
     }
-    types = {name: tensor_type(array, dynamic) for name, array in arrays.items()}
+    return arrays, {name: tensor_type(array, dynamic) for name, array in arrays.items()}
+
+
+def build_function(op, types, squares=False):
     result = types["values" if op.startswith("gather") else "data"]
     arguments = ", ".join(f"%{name}: {type_}" for name, type_ in types.items())
-    function = f"""
+    init = "%values" if op.startswith("gather") else "%data"
+    return f"""
     func.func @main({arguments}) -> {result} {{
       %out = scatter.{op.format(**types)}
-      return %out : {result}
+      %squares = linalg.square ins(%out : {result}) outs({init} : {result}) -> {result}
+      return {"%squares" if squares else "%out"} : {result}
     }}"""
-    loops = np.count_nonzero(tiles)
+
+
+def transform(function, op, generalizes, steps):
+    """Runs `steps` with the handle `%op`, and returns the function."""
     script = f"""
     module attributes {{transform.with_named_sequence}} {{
       transform.named_sequence @__transform_main(%root: !op {{transform.readonly}}) {{
-        %op = transform.structured.match ops{{["scatter.{op.split()[0]}"]}} in %root : (!op) -> !op
-        %all:{loops + 1} = transform.structured.tile_using_for %op tile_sizes {tiles}
-            : (!op) -> (!op{", !op" * loops})
+        {"%named" if generalizes else "%op"} = transform.structured.match
+            ops{{["scatter.{op.split()[0]}"]}} in %root : (!op) -> !op
+        {"%op = transform.scatter.generalize %named : (!op) -> !op" if generalizes else ""}
+        {steps}
         transform.yield
       }}
     }}""".replace("!op", "!transform.any_op")
+    text = ms.run_passes(function + script, "transform-interpreter,canonicalize").text
+    return text[: text.rindex("module attributes")] + "}"
 
-    tiled = ms.run_passes(function + script, "transform-interpreter").text
+
+def each_case(test):
+    for mark in (
+        pytest.mark.parametrize("generalizes", [False, True], ids=["named", "generic"]),
+        pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"]),
+        pytest.mark.parametrize("case", CASES, ids=lambda case: case[0].split(" %")[0]),
+    ):
+        test = mark(test)
+    return test
+
+
+@each_case
+def test_tiles_give_the_same_bits(case, dynamic, generalizes):
+    op, tiles = case[0], case[4]
+    if generalizes and "mean" in op:
+        pytest.skip("its generics have loops of their own")
+    arrays, types = random_operands(case, dynamic)
+    function, loops = build_function(op, types), np.count_nonzero(tiles)
+    steps = f"""%all:{loops + 1} = transform.structured.tile_using_for %op tile_sizes {tiles}
+        : (!op) -> (!op{", !op" * loops})"""
+    tiled = transform(function, op, generalizes, steps)
     assert tiled.count("scf.for") == loops
-    tiled = tiled[: tiled.rindex("module attributes")] + "}"
     expected = ms.compile(function, target="reference")(*arrays.values())
     assert_same_bits(ms.compile(tiled)(*arrays.values()), expected)
+
+
+FUSE = """
+%consumer = transform.structured.match ops{["linalg.square"]} in %root : (!op) -> !op
+%tile, %loop = transform.structured.tile_using_forall %consumer tile_sizes [2, 3]
+    : (!op) -> (!op, !op)
+%fused:2 = transform.structured.fuse_into_containing_op %op into %loop : (!op, !op) -> (!op, !op)
+"""
+
+
+@each_case
+def test_a_tiled_consumer_gets_the_same_bits(case, dynamic, generalizes):
+    if generalizes and "mean" in case[0]:
+        pytest.skip("only the last of its generics feeds the consumer")
+    arrays, types = random_operands(case, dynamic)
+    function = build_function(case[0], types, squares=True)
+    fused = transform(function, case[0], generalizes, FUSE)
+    assert "scatter." in fused.split("scf.forall", 1)[1]
+    expected = ms.compile(function, target="reference")(*arrays.values())
+    assert_same_bits(ms.compile(fused)(*arrays.values()), expected)
+
+
+@pytest.mark.parametrize("bounds", ["error", "drop", "clamp"])
+def test_a_fused_scatter_writes_its_tile_alone_and_keeps_its_bounds(bounds):
+    case = ("rows add " + SCATTER.format(f"axis 0 bounds {bounds}"), (4, 6), (11,), (11, 6))
+    arrays, types = random_operands(case, dynamic=False)
+    arrays["indices"][[2, 5]] = 4, -5
+    function = build_function(case[0], types, squares=True)
+    fused = transform(function, case[0], False, FUSE)
+    assert re.findall(r"scatter\.rows .* : (.*)\[", fused) == [
+        "tensor<11x3xf32> into tensor<2x3xf32>"
+    ]
+    expected = outcome(ms.compile(function, target="reference"), *arrays.values())
+    assert_same_outcome(outcome(ms.compile(fused), *arrays.values()), expected)

@@ -57,7 +57,9 @@ def true_positions(builder: Builder, mask: Tensor) -> Tensor:
             return [word | (read(builder, mask, i).to(BOOL).to(I64) << (i & (_WORD - 1)).to(I64))]
 
         start, empty = number * _WORD, scalar(builder, 0, I64)
-        word: Scalar = for_loop(builder, start, (start + _WORD).minimum(length), [empty], add_bit)[0]
+        word: Scalar = for_loop(builder, start, (start + _WORD).minimum(length), [empty], add_bit)[
+            0
+        ]
         return word
 
     words = kernels.generate(builder, I64, (size,), pack)
