@@ -4,15 +4,15 @@ include(CMakePackageConfigHelpers)
 set(package_dir lib/cmake/Scatter)
 get_property(libraries GLOBAL PROPERTY SCATTER_LIBRARIES)
 list(APPEND libraries ScatterRuntime)
-foreach(library IN LISTS libraries)
+foreach(library IN LISTS libraries ITEMS ScatterCAPI)
   target_include_directories(${library} INTERFACE $<INSTALL_INTERFACE:include>)
 endforeach()
 
 # The tools find libMLIR where the build did.
-set_target_properties(scatter-opt ScatterPlugin PROPERTIES
+set_target_properties(scatter-opt ScatterCAPI ScatterPlugin PROPERTIES
   INSTALL_RPATH_USE_LINK_PATH ON)
 
-install(TARGETS ${libraries} ScatterRuntimeShared scatter-opt ScatterPlugin
+install(TARGETS ${libraries} ScatterCAPI ScatterRuntimeShared scatter-opt ScatterPlugin
   EXPORT ScatterTargets
   ARCHIVE DESTINATION lib LIBRARY DESTINATION lib RUNTIME DESTINATION bin)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${PROJECT_BINARY_DIR}/include/

@@ -14,7 +14,8 @@ endif()
 # static copy of MLIR with them, so only their own archives are linked.
 add_executable(scatter-capi-test CAPI/dialect.c)
 target_link_libraries(scatter-capi-test PRIVATE
-  $<TARGET_FILE:MLIRCAPIIR> $<TARGET_FILE:MLIRCAPIFunc> ScatterCAPI)
+  $<TARGET_FILE:MLIRCAPIIR> $<TARGET_FILE:MLIRCAPIFunc> ScatterCAPI MLIR LLVM)
+set_target_properties(scatter-capi-test PROPERTIES LINKER_LANGUAGE CXX)
 
 find_package(GTest QUIET)
 if(GTest_FOUND)

@@ -1,4 +1,3 @@
-add_scatter_library(ScatterCAPI
-  CAPI.cpp
-
-  LINK ScatterPipelines)
+# Shared, so that C and other languages can load it without a C++ link.
+add_library(ScatterCAPI SHARED CAPI.cpp)
+target_link_libraries(ScatterCAPI PRIVATE ScatterPipelines)

@@ -60,8 +60,11 @@ func.func @a_gather_fuses_into_a_scatter(%data: tensor<8x64xf32>, %from: tensor<
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
     %op = transform.structured.match ops{["scatter.rows"]} in %root : (!transform.any_op) -> !transform.any_op
-    %tiled, %loop = transform.structured.fuse %op tile_sizes [4, 0]
+    %gather = transform.structured.match ops{["scatter.gather_rows"]} in %root : (!transform.any_op) -> !transform.any_op
+    %tiled, %loop = transform.structured.tile_using_for %op tile_sizes [4, 0]
         : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    %fused:2 = transform.structured.fuse_into_containing_op %gather into %loop
+        : (!transform.any_op, !transform.any_op) -> (!transform.any_op, !transform.any_op)
     transform.yield
   }
 }

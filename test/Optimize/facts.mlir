@@ -1,5 +1,6 @@
 // RUN: scatter-opt %s --scatter-optimize --split-input-file --verify-diagnostics | FileCheck %s
 
+#each = {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
 !data = tensor<?xf32>
 !values = tensor<6xf32>
 !list = tensor<6xindex>
@@ -10,16 +11,18 @@
 func.func @ranges(%d: !data, %u: !values, %i: !list) -> (!data, !data) {
   %c0 = arith.constant 0 : index
   %n = tensor.dim %d, %c0 : !data
-  %remainders = linalg.map ins(%i : !list) outs(%i : !list) (%x: index, %out: index) {
+  %remainders = linalg.generic #each ins(%i : !list) outs(%i : !list) {
+  ^bb0(%x: index, %out: index):
     %positive = arith.maxsi %x, %c0 : index
     %y = arith.remsi %positive, %n : index
     linalg.yield %y : index
-  }
-  %one_too_far = linalg.map ins(%i : !list) outs(%i : !list) (%x: index, %out: index) {
+  } -> !list
+  %one_too_far = linalg.generic #each ins(%i : !list) outs(%i : !list) {
+  ^bb0(%x: index, %out: index):
     %positive = arith.maxsi %x, %c0 : index
     %y = arith.minsi %positive, %n : index
     linalg.yield %y : index
-  }
+  } -> !list
   %0 = scatter.rows add %u into %d[%remainders] axis 0 : !values into !data[!list]
   %1 = scatter.rows mul %u into %d[%one_too_far] axis 0 : !values into !data[!list]
   return %0, %1 : !data, !data

@@ -33,9 +33,10 @@ BLOCK = re.compile(
 )
 
 
-# Results, the loops of a generic, and the argument of a kernel's region.
+# Results, the loops of a generic, and the arguments of regions.
 DEFINITION = re.compile(
-    r"^[^=\n]*=(?=\s*\"?\w+\.)|(?<!to )\([%\w, ]*\) (?:to|into)|\w\(%\w+\) \{$", re.MULTILINE
+    r"^[^=\n]*=(?=\s*\"?\w+\.)|(?<!to )\([%\w, ]*\) (?:to|into)|\w\(%\w+\) \{$|\^bb0.*",
+    re.MULTILINE,
 )
 
 

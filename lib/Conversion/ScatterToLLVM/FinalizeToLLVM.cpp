@@ -144,9 +144,9 @@ static LogicalResult verifyMemorySpaces(ModuleOp module) {
       if (auto buffer = dyn_cast<BaseMemRefType>(type);
           buffer && buffer.getMemorySpace() &&
           !isa<IntegerAttr>(buffer.getMemorySpace()))
-        return WalkResult(op->emitOpError("cannot be lowered to the LLVM dialect")
-                          << ", as the memory space of " << type
-                          << " is not a number");
+        return WalkResult(
+            op->emitOpError("cannot be lowered to the LLVM dialect")
+            << ", as the memory space of " << type << " is not a number");
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());

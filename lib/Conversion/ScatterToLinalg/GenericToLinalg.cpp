@@ -15,6 +15,7 @@
 #include "scatter/Builders/Sort.h"
 #include "scatter/Conversion/ScatterToLinalg/Passes.h"
 #include "scatter/IR/Addressing.h"
+#include "scatter/IR/ElementTypes.h"
 
 namespace mlir::scatter {
 #define GEN_PASS_DEF_GENERICTOLINALGPASS
@@ -23,6 +24,10 @@ namespace mlir::scatter {
 
 using namespace mlir;
 using namespace mlir::scatter;
+
+static bool hasDynamicResult(GenericOp op) {
+  return op.getNumResults() != 0 && !op.getDestType().hasStaticShape();
+}
 
 namespace {
 /// Part of a tensor or memref, as the operand of a `linalg.generic`.
@@ -43,6 +48,11 @@ public:
   void run();
 
 private:
+  /// IREE cannot carry a tensor of dynamic shape through a branch in a loop.
+  bool dropsWithoutBranch() {
+    return op.getDrop() && !outerLoops.empty() && hasDynamicResult(op);
+  }
+
   /// Each of these returns the new destination, which is empty for a memref.
   SmallVector<Value> emitOuterLoops();
   SmallVector<Value> emitIfKept(Value dest);
@@ -50,7 +60,8 @@ private:
                                  ValueRange position);
   SmallVector<Value> emitLinalg(Value dest, ValueRange position);
 
-  Value combine(Value old, Value update);
+  /// The new element, given how to read the old one.
+  Value emitValue(BodyCloner &body, function_ref<Value()> readOld);
   /// A null coordinate in `position` is the matching one of `innerDims`.
   Slice describeSlice(Value source, ValueRange position,
                       ArrayRef<int64_t> innerDims);
@@ -63,6 +74,8 @@ private:
   SmallVector<int64_t> outerLoops, innerLoops;
   /// The variable of each outer loop. Those of inner loops are null.
   SmallVector<Value> point;
+  /// Set where a dropped update must write back the old values.
+  Value isKept;
 };
 } // namespace
 
@@ -94,8 +107,13 @@ SmallVector<Value> Lowering::emitOuterLoops() {
   SmallVector<Value> nest = llvm::map_to_vector(
       outerLoops, [&](int64_t loop) { return sizes[loop]; });
   // IREE cannot carry a tensor of dynamic shape through nested loops.
-  bool isFlat = nest.size() > 1 && op.getNumResults() != 0 &&
-                !op.getDestType().hasStaticShape();
+  bool isFlat = nest.size() > 1 && hasDynamicResult(op);
+  // The position that a dropped update falls back on must exist.
+  if (dropsWithoutBranch())
+    for (auto [dim, loop] : llvm::enumerate(op.getBinding()))
+      if (loop == kKeyDim)
+        nest[0] =
+            e.dim(dest, static_cast<int64_t>(dim)).eq(0).select(0, nest[0]);
   return e.foldNest(isFlat ? SmallVector<Value>{e.product(nest)} : nest,
                     ValueRange(dest).take_front(op.getNumResults()),
                     [&](ValueRange at, ValueRange carried) {
@@ -124,24 +142,37 @@ SmallVector<Value> Lowering::emitIfKept(Value dest) {
   if (!op.getDrop())
     return emitUpdate();
 
-  Value isKept = emitIsKept(e, op, position);
-  if (op.getNumResults() == 0) {
-    e.when(isKept, [&] { emitUpdate(); });
-    return {};
+  Val kept = emitIsKept(e, op, position);
+  if (dropsWithoutBranch()) {
+    for (auto [at, loop] : llvm::zip_equal(position, op.getBinding()))
+      if (loop == kKeyDim)
+        at = kept.select(at, 0);
+    isKept = kept;
+    return emitUpdate();
   }
-  return {e.choose(
-      isKept, [&] { return emitUpdate().front(); }, [&] { return dest; })};
+  if (op.getNumResults() != 0)
+    return e.updateIf(kept, dest, emitUpdate);
+  e.when(kept, [&] { emitUpdate(); });
+  return {};
 }
 
-Value Lowering::combine(Value old, Value update) {
-  return emitCombine(e, op, old, update);
+Value Lowering::emitValue(BodyCloner &body, function_ref<Value()> readOld) {
+  auto update = [&] {
+    Value value = body.getUpdate(e);
+    return op.getReduction() == Reduction::None
+               ? value
+               : emitCombine(e, op, readOld(), value);
+  };
+  auto keep = [&] {
+    return castSignedness(e, e.getLoc(), readOld(),
+                          op.getDestType().getElementType());
+  };
+  return isKept ? e.choose(isKept, update, keep) : update();
 }
 
 SmallVector<Value> Lowering::emitElement(BodyCloner &body, Value dest,
                                          ValueRange position) {
-  Value value = body.getUpdate(e);
-  if (op.getReduction() != Reduction::None)
-    value = combine(e.read(dest, position), value);
+  Value value = emitValue(body, [&] { return e.read(dest, position); });
   if (op.getNumResults() != 0)
     return {tensor::InsertOp::create(e, value, dest, position)};
   e.store(value, dest, position);
@@ -222,10 +253,9 @@ SmallVector<Value> Lowering::emitLinalg(Value dest, ValueRange position) {
     SmallVector<Value> variables = point;
     for (auto [dim, loop] : llvm::enumerate(innerLoops))
       variables[loop] = linalg::IndexOp::create(e, dim);
-    Value value = BodyCloner(op, variables).getUpdate(e);
-    if (op.getReduction() != Reduction::None)
-      value = combine(block->getArgument(0), value);
-    linalg::YieldOp::create(e, value);
+    BodyCloner body(op, variables);
+    linalg::YieldOp::create(
+        e, emitValue(body, [&] { return block->getArgument(0); }));
   }
   promoteReads(generic);
 

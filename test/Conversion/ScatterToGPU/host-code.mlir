@@ -1,3 +1,5 @@
+// MLIR 21 prints the name of a launch after its body.
+// REQUIRES: mlir-22
 // RUN: scatter-opt %s --split-input-file --scatter-generic-to-gpu --verify-diagnostics | FileCheck %s
 
 memref.global "private" constant @table : memref<2xi32> = dense<[4, 5]>

@@ -1,3 +1,5 @@
+// MLIR 21 prints the name of a launch after its body.
+// REQUIRES: mlir-22
 // RUN: scatter-opt %s --split-input-file --scatter-lower-to-kernels='optimize=false' --scatter-generic-to-gpu --canonicalize \
 // RUN:   | FileCheck %s --implicit-check-not=gpu.launch --implicit-check-not=scatter.generic
 
