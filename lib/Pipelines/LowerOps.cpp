@@ -4,7 +4,7 @@
 // Each op moves into a function of a scratch module. The usual stages run on
 // that, where they can change nothing of the user's, and the result moves back.
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -14,7 +14,6 @@
 #include "scatter/Builders/Body.h"
 #include "scatter/Builders/Check.h"
 #include "scatter/Builders/Combine.h"
-#include "scatter/Builders/ManualBuffers.h"
 #include "scatter/Builders/Sort.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 #include "scatter/Conversion/ScatterToSCF/Passes.h"
@@ -128,14 +127,29 @@ static Outlined outline(Operation *op, ModuleOp scratch, size_t number) {
   return {op, function, inputs};
 }
 
+/// Tells upstream's deallocation, which the user may run later, to leave the
+/// scratch memory alone.
+static void markSelfManaged(Operation *op) {
+  if (!isa<memref::AllocOp, memref::DeallocOp>(op))
+    return;
+  Emitter e(op);
+  op->setAttr(bufferization::BufferizationDialect::kManualDeallocation,
+              e.getUnitAttr());
+  // Canonicalization drops that mark from an allocation whose size turns out to
+  // be constant. It does not see through memory.
+  if (auto alloc = dyn_cast<memref::AllocOp>(op))
+    for (OpOperand &size : alloc.getDynamicSizesMutable()) {
+      Value cell = e.stackBuffer({}, e.getIndexType());
+      e.store(size.get(), cell);
+      size.set(e.read(cell));
+    }
+}
+
 static void moveBack(Outlined &outlined) {
   Operation *op = outlined.op;
   Block &body = outlined.function.front();
   Operation *end = body.getTerminator();
-  body.walk([](Operation *inner) {
-    if (isa<memref::AllocOp, memref::DeallocOp>(inner))
-      markSelfManaged(inner);
-  });
+  body.walk(markSelfManaged);
   // In a loop, the stack would grow with each step.
   Block *stack = getStackBlock(op->getBlock());
   for (auto buffer : llvm::to_vector(body.getOps<memref::AllocaOp>()))

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "scatter/Builders/Emit.h"
@@ -85,14 +86,14 @@ static void adoptDeallocations(ModuleOp module, bool keepsAll) {
   }
 }
 
-/// The last op in the block of `alloc` that uses one of `aliases`, apart from
+/// The last op in the block of `first` that uses one of `aliases`, apart from
 /// `ignored`. Null if one is used after that block.
-static Operation *findLastUser(memref::AllocOp alloc, ArrayRef<Value> aliases,
+static Operation *findLastUser(Operation *first, ArrayRef<Value> aliases,
                                Operation *ignored = nullptr) {
-  Operation *last = alloc;
+  Operation *last = first;
   for (Value alias : aliases)
     for (Operation *user : alias.getUsers()) {
-      Operation *ancestor = alloc->getBlock()->findAncestorOpInBlock(*user);
+      Operation *ancestor = first->getBlock()->findAncestorOpInBlock(*user);
       if (!ancestor || ancestor->mightHaveTrait<OpTrait::IsTerminator>())
         return nullptr;
       if (user != ignored && last->isBeforeInBlock(ancestor))
@@ -101,24 +102,44 @@ static Operation *findLastUser(memref::AllocOp alloc, ArrayRef<Value> aliases,
   return last;
 }
 
-/// `alloc` and its views, unless it is handed on in any other way.
-static FailureOr<SmallVector<Value>> getViews(memref::AllocOp alloc) {
-  SmallVector<Value> views{alloc};
+/// `buffer` and its views, unless it is handed on in any way but by `allowed`.
+static FailureOr<SmallVector<Value>> getViews(Value buffer,
+                                              OpOperand *allowed = nullptr) {
+  SmallVector<Value> views{buffer};
   for (size_t next = 0; next < views.size(); ++next)
-    for (Operation *user : views[next].getUsers()) {
+    for (OpOperand &use : views[next].getUses()) {
+      Operation *user = use.getOwner();
       auto buffers = llvm::make_filter_range(user->getResults(), [](Value v) {
         return isa<BaseMemRefType>(v.getType());
       });
       if (isa<ViewLikeOpInterface>(user))
         llvm::append_range(views, buffers);
-      else if (!buffers.empty() ||
-               isa<RegionBranchOpInterface, UnrealizedConversionCastOp,
-                   bufferization::DeallocOp, bufferization::ToTensorOp>(user) ||
-               !user->isRegistered() ||
-               user->mightHaveTrait<OpTrait::IsTerminator>())
+      else if (&use != allowed &&
+               (!buffers.empty() ||
+                isa<RegionBranchOpInterface, UnrealizedConversionCastOp,
+                    bufferization::DeallocOp, bufferization::ToTensorOp>(
+                    user) ||
+                user->mightHaveTrait<OpTrait::IsTerminator>()))
         return failure();
     }
   return views;
+}
+
+/// The result of the `scf.if` around `alloc` that is its only way out, or else
+/// `alloc` itself. The copy of an input that overlaps a destination is such a
+/// result.
+static Value getHolder(memref::AllocOp alloc) {
+  auto branch = dyn_cast<scf::IfOp>(alloc->getParentOp());
+  if (!branch)
+    return alloc;
+  for (OpOperand &yielded : alloc->getBlock()->back().getOpOperands()) {
+    Value source = yielded.get();
+    while (auto cast = source.getDefiningOp<memref::CastOp>())
+      source = cast.getSource();
+    if (source == alloc && succeeded(getViews(alloc, &yielded)))
+      return branch.getResult(yielded.getOperandNumber());
+  }
+  return alloc;
 }
 
 /// Moves `alloc` to the stack if it fits into what its function has left.
@@ -151,18 +172,28 @@ static bool moveToStack(memref::AllocOp alloc,
 /// buffers in pairs.
 static void freeLocalBuffers(ModuleOp module, bool usesStack) {
   // An insertion would invalidate the order of a block, so these come last.
-  SmallVector<std::pair<memref::AllocOp, Operation *>> ends;
-  for (memref::AllocOp alloc : getUnmarked<memref::AllocOp>(module))
-    if (FailureOr<SmallVector<Value>> views = getViews(alloc); succeeded(views))
-      if (Operation *last = findLastUser(alloc, *views))
-        ends.emplace_back(alloc, last);
-  OpBuilder builder(module.getContext());
+  SmallVector<std::tuple<memref::AllocOp, Value, Operation *>> ends;
+  for (memref::AllocOp alloc : getUnmarked<memref::AllocOp>(module)) {
+    Value holder = getHolder(alloc);
+    if (auto views = getViews(holder); succeeded(views))
+      if (Operation *last = findLastUser(holder.getDefiningOp(), *views))
+        ends.emplace_back(alloc, holder, last);
+  }
   DenseMap<Operation *, uint64_t> usedBytes;
-  for (auto [alloc, last] : ends) {
-    if (usesStack && moveToStack(alloc, usedBytes))
+  for (auto [alloc, holder, last] : ends) {
+    auto branch = holder.getDefiningOp<scf::IfOp>();
+    if (!branch && usesStack && moveToStack(alloc, usedBytes))
       continue;
-    builder.setInsertionPointAfter(last);
-    markManual(memref::DeallocOp::create(builder, alloc.getLoc(), alloc));
+    Emitter e(alloc);
+    e.setInsertionPointAfter(last);
+    if (branch) {
+      Val isThen = e(branch.getCondition());
+      e.setInsertionPoint(
+          scf::IfOp::create(
+              e, alloc->getBlock() == branch.thenBlock() ? isThen : ~isThen)
+              .thenYield());
+    }
+    markManual(memref::DeallocOp::create(e, holder));
     markManual(alloc);
   }
 }
@@ -261,7 +292,7 @@ struct DeallocatePass : scatter::impl::DeallocatePassBase<DeallocatePass> {
   }
 
   void getDependentDialects(DialectRegistry &registry) const final {
-    registry.insert<LLVM::LLVMDialect>();
+    registry.insert<arith::ArithDialect, LLVM::LLVMDialect>();
     getExpansion().getDependentDialects(registry);
     getOwnershipPipeline().getDependentDialects(registry);
   }

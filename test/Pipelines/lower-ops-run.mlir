@@ -29,3 +29,14 @@ func.func @main() {
   call @printMemrefF32(%any) : (tensor<*xf32>) -> ()
   return
 }
+
+// Sizes that become constant only after our pass must not cost the scratch its mark.
+// RUN: mlir-opt %load_plugin %s --pass-pipeline='builtin.module(scatter-lower-ops,canonicalize)' \
+// RUN:   | FileCheck %s --check-prefix=MARKED
+// MARKED-LABEL: func.func @late_sizes
+// MARKED:         memref.alloc(%{{.+}}) {bufferization.manual_deallocation}
+func.func @late_sizes(%given: memref<3xf32>, %at: memref<3xi64>) {
+  %data = memref.cast %given : memref<3xf32> to memref<?xf32>
+  scatter.rows add %data into %data[%at] axis 0 : memref<?xf32> into memref<?xf32>[memref<3xi64>]
+  return
+}

@@ -5,7 +5,6 @@
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "scatter/Builders/ManualBuffers.h"
 #include "scatter/IR/Checks.h"
 #include "scatter/IR/Overlap.h"
 
@@ -36,9 +35,7 @@ static MemRefType getTypeOfEither(MemRefType type) {
 }
 
 /// A new buffer of the same shape if `condition` holds, and otherwise `buffer`.
-/// It is freed just before `end`. Upstream would keep a list on the heap.
-static Value replaceIf(Emitter &e, Value condition, Value buffer, bool copies,
-                       Operation *end) {
+static Value replaceIf(Emitter &e, Value condition, Value buffer, bool copies) {
   auto type = cast<MemRefType>(buffer.getType());
   auto toEither = [&](Value value) {
     return e.createOrFold<memref::CastOp>(getTypeOfEither(type), value);
@@ -47,19 +44,11 @@ static Value replaceIf(Emitter &e, Value condition, Value buffer, bool copies,
     Value fresh =
         memref::AllocOp::create(e, memref::getMixedSizes(e, e.getLoc(), buffer),
                                 type.getElementType(), type.getMemorySpace());
-    markSelfManaged(fresh.getDefiningOp());
     if (copies)
       memref::CopyOp::create(e, buffer, fresh);
     return toEither(fresh);
   };
-  Value either =
-      e.choose(condition, allocate, [&] { return toEither(buffer); });
-  Emitter after(end);
-  after.setLoc(e.getLoc());
-  after.when(condition, [&] {
-    markSelfManaged(memref::DeallocOp::create(after, either));
-  });
-  return either;
+  return e.choose(condition, allocate, [&] { return toEither(buffer); });
 }
 
 /// Leaves `op` only the updates that it reads, so that no more are copied.
@@ -82,13 +71,12 @@ static void trimUpdates(Emitter &e, ElementsOp op) {
 /// destination. What is copied has the size of the updates or the indices.
 static void separateInputs(Emitter &e, DestinationStyleOpInterface op) {
   SmallVector<Value> destinations(op.getDpsInits());
-  Operation *end = op->getNextNode();
   if (isa<ScatterOpInterface, CombineOp, WindowOp>(*op)) {
     if (auto elements = dyn_cast<ElementsOp>(*op))
       trimUpdates(e, elements);
     for (OpOperand *input : op.getDpsInputOperands())
       if (Value overlaps = buildOverlapTest(e, input->get(), destinations))
-        input->set(replaceIf(e, overlaps, input->get(), /*copies=*/true, end));
+        input->set(replaceIf(e, overlaps, input->get(), /*copies=*/true));
     return;
   }
 
@@ -96,7 +84,7 @@ static void separateInputs(Emitter &e, DestinationStyleOpInterface op) {
   Value overlaps = buildOverlapTest(e, result, op.getDpsInputs());
   if (!overlaps)
     return;
-  Value staged = replaceIf(e, overlaps, result, /*copies=*/false, end);
+  Value staged = replaceIf(e, overlaps, result, /*copies=*/false);
   op.setDpsInitOperand(0, staged);
   OpBuilder::InsertionGuard guard(e);
   e.setInsertionPointAfter(op);

@@ -197,7 +197,9 @@ SCALAR_FUNCTIONS = {
         "i4"
     ),
     "saturates": lambda v: (v.astype("f4") * 4 / (v != 1)).astype("i4") + (v / v).astype("u1"),
-    "signs": lambda v: lax.select(v > 3, lax.sign(v), ~abs(v)) + lax.clamp(-2, v, 9),
+    "signs": lambda v: (
+        lax.select(v > 3, lax.sign(v), ~abs(v)) + lax.clamp(np.int32(-2), v, np.int32(9))
+    ),
 }
 
 
