@@ -92,6 +92,8 @@ static bool deferToKernel(CheckOp check) {
 /// Computes the keys in a map of their own, into a buffer that no other thread
 /// can change.
 static void separateKeys(SortOp op) {
+  if (!canCallFrom(op))
+    return;
   Emitter e(op);
   Type i32 = e.getI32Type();
   Val count = e.dim(op.getIndices(), 0), size = e.dim(op.getStarts(), 0) - 1;

@@ -188,7 +188,7 @@ void Chooser::run(const ChooseSchedulesPassOptions &options) {
   Schedule forced = main.getSchedule();
   main.setSchedule(Schedule::Auto);
   // Upstream's verifier takes any view of an empty type to be out of bounds.
-  bool canCut = k.destSizes.size() < 64 &&
+  bool canCut = k.destSizes.size() < 64 && canCallFrom(k.op) &&
                 !llvm::is_contained(k.op.getDest().getType().getShape(), 0);
   for (const ScheduleEntry &entry : getSchedules())
     if ((forced == Schedule::Auto || forced == entry.schedule) && canCut &&

@@ -82,12 +82,17 @@ static bool dropResults(func::FuncOp function,
 }
 
 void scatter::dropReturnedArguments(ModuleOp module) {
-  SymbolTableCollection tables;
-  SymbolUserMap users(tables, module);
+  // The uses are unknown where an unregistered op has a region.
+  auto allUses = SymbolTable::getSymbolUses(&module.getBodyRegion());
+  if (!allUses)
+    return;
+  DenseMap<StringAttr, SetVector<Operation *>> users;
+  for (const SymbolTable::SymbolUse &use : *allUses)
+    users[use.getSymbolRef().getRootReference()].insert(use.getUser());
   DenseMap<Operation *, SmallVector<func::CallOp>> calls;
   SmallVector<func::FuncOp> worklist;
   for (auto function : module.getOps<func::FuncOp>()) {
-    ArrayRef<Operation *> uses = users.getUsers(function);
+    ArrayRef<Operation *> uses = users[function.getNameAttr()].getArrayRef();
     if (!function.isPrivate() || !function.getBody().hasOneBlock() ||
         !isa<func::ReturnOp>(function.front().back()) || uses.empty() ||
         !llvm::all_of(uses, llvm::IsaPred<func::CallOp>))

@@ -220,7 +220,7 @@ void ListLowering::lower(SortOp op) {
   Emitter e(op);
   Type list = MemRefType::get(ShapedType::kDynamic, e.getI32Type());
   if (!op.getIndices().getDefiningOp<memref::AllocOp>() ||
-      !op.getIsUnsigned() || op.getIfProfitable() ||
+      !op.getIsUnsigned() || op.getIfProfitable() || !canCallFrom(op) ||
       llvm::any_of(op->getOperandTypes(), [&](Type type) {
         return MemRefType(MemRefType::Builder(cast<MemRefType>(type))
                               .setShape(ShapedType::kDynamic)) != list;

@@ -87,15 +87,26 @@ def test_a_bad_index_fails_the_run_and_names_the_source(tmp_path):
 def test_ops_that_order_and_accumulate(length, tmp_path):
     model = onnx.parser.parse_model(f"""<ir_version: 9, opset_import: ["" : 18]>
     main (float[2, {length}] x)
-        => (float[2, 20] top, int64[2, 20] at, int64[2, m] set, float[2, 20] sums) {{
+        => (float[2, 20] top, int64[2, 20] at, int64[2, m] set, float[2, {length}] sums) {{
       k = Constant <value = int64[1] {{20}}> ()
       axis = Constant <value = int64 {{1}}> ()
       top, at = TopK (x, k)
       set = NonZero (x)
-      sums = CumSum (top, axis)
+      sums = CumSum (x, axis)
     }}""")
     x = np.random.default_rng(0).integers(0, 9, (2, 700)).astype("f4")
     at = np.argsort(-x, axis=1, kind="stable")[:, :20]
     top = np.take_along_axis(x, at, 1)
     actual = run_on_iree(lower(ms.onnx.import_model(model), False), [x], 4, tmp_path)
-    assert_close(actual, [top, at, np.array(np.nonzero(x)), top.cumsum(1)])
+    assert_close(actual, [top, at, np.array(np.nonzero(x)), x.cumsum(1)])
+
+
+def test_unsigned_types_go_as_signless(tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["" : 18]>
+    main (uint8[2] data, int64[3] at, uint8[3] new) => (uint8[2] most) {
+      most = ScatterElements <reduction = "max"> (data, at, new)
+    }""")
+    pipeline = "convert-scatter-to-iree,scatter-lower-to-linalg{whole-module}"
+    text = opt("scatter-opt", pipeline, ms.onnx.import_model(model))
+    inputs = np.uint8([1, 200]), np.int64([0, 0, 1]), np.uint8([250, 3, 7])
+    assert run_on_iree(text, inputs, 1, tmp_path)[0].view(np.uint8).tolist() == [250, 200]

@@ -35,6 +35,11 @@ void withScratch(Emitter &e, Value count, Type elementType,
 /// Calls a function of the runtime that takes and returns an `index`.
 Val callRuntime(Emitter &e, StringRef name, Value argument);
 
+/// False inside an unregistered op, where MLIR can resolve no symbol.
+inline bool canCallFrom(Operation *op) {
+  return SymbolTable::getNearestSymbolTable(op);
+}
+
 } // namespace mlir::scatter
 
 #endif // SCATTER_SCHEDULE_TASKS_H

@@ -132,11 +132,13 @@ static void populatePatterns(LLVMTypeConverter &converter,
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
 }
 
-/// Upstream's complaint about these has no location.
-static LogicalResult verifyMemorySpaces(ModuleOp module) {
+/// Names the ops of which upstream would only report a consequence.
+static LogicalResult verifyLowerable(ModuleOp module) {
   WalkResult result = module.walk<WalkOrder::PreOrder>([](Operation *op) {
     if (op->getName().getDialectNamespace() == "gpu")
       return WalkResult::skip();
+    if (!op->isRegistered())
+      return WalkResult(op->emitOpError("cannot be lowered to the LLVM dialect"));
     SmallVector<Type> types(op->getResultTypes());
     if (auto function = dyn_cast<FunctionOpInterface>(op))
       llvm::append_range(types, function.getArgumentTypes());
@@ -157,7 +159,7 @@ struct FinalizeToLLVMPass
     : scatter::impl::FinalizeToLLVMPassBase<FinalizeToLLVMPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (failed(verifyMemorySpaces(module)))
+    if (failed(verifyLowerable(module)))
       return signalPassFailure();
     LLVMTypeConverter converter(&getContext());
     convertBF16ToBits(converter);

@@ -181,3 +181,18 @@ def test_quantized_elements_are_moved_and_a_dropped_one_is_the_zero_point(target
 def test_quantized_elements_cannot_be_added():
     with pytest.raises(TypeError, match="can only be overwritten and gathered"):
         ms.compile(QUANTIZED.replace("rows none", "rows add"))
+
+
+def test_an_op_in_the_region_of_another_dialect_is_lowered():
+    text = """func.func @main(%data: memref<?xf32>, %at: memref<?xi64>, %new: memref<?xf32>) {
+      "foreign.region"() ({
+        scatter.rows mean %new into %data[%at] axis 0
+            : memref<?xf32> into memref<?xf32>[memref<?xi64>]
+        "foreign.end"() : () -> ()
+      }) : () -> ()
+      return
+    }"""
+    for pipeline in *PIPELINES[:3], "scatter-lower-ops":
+        assert "scatter" not in dialects(text, pipeline)
+    with pytest.raises(ValueError, match=r"'foreign\.region' op cannot be lowered"):
+        ms.run_passes(text, "scatter-lower-to-cpu")

@@ -109,23 +109,22 @@ def cumulative(node: Node) -> Tensor:
     length, wide = lines.shape[1], accumulator(data.element)
     identity, combine = (0, operator.add) if node.op == "CumSum" else (1, operator.mul)
 
-    outers, _, inners = lines.shape
+    inners = lines.shape[2]
 
-    # The result is flat, since IREE miscompiles a write of one element at a higher rank.
-    def line(number: Scalar, result: Tensor) -> Tensor:
-        outer, inner = number / sizes.maximum(inners, 1), number % sizes.maximum(inners, 1)
-
-        def step(i: Scalar, partial: Tensor, before: Scalar) -> State:
-            at = -i + (length - 1) if node.integer("reverse") else i
-            after = combine(before, read(builder, lines, outer, at, inner).to(wide))
-            value = (before if node.integer("exclusive") else after).to(data.element)
-            return write(builder, value, partial, (outer * length + at) * inners + inner), after
-
-        initial = [result, scalar(builder, identity, wide)]
-        filled: Tensor = for_loop(builder, 0, length, initial, step)[0]
-        return filled
+    # One loop over a flat result: IREE can neither nest loops that carry a tensor of dynamic shape
+    # nor write one element at a higher rank.
+    def step(_: Scalar, result: Tensor, before: Scalar, *counters: Scalar) -> State:
+        outer, i, inner = counters
+        at = -i + (length - 1) if node.integer("reverse") else i
+        after = combine(before, read(builder, lines, outer, at, inner).to(wide))
+        value = (before if node.integer("exclusive") else after).to(data.element)
+        result = write(builder, value, result, (outer * length + at) * inners + inner)
+        goes_on = i + 1 < length
+        inner = goes_on.select(inner, inner + 1)
+        stays = inner < inners
+        following = stays.select(outer, outer + 1), goes_on.select(i + 1, 0), stays.select(inner, 0)
+        return result, goes_on.select(after, identity), *following
 
     flat = builder.empty(data.element, (data.count,))
-    return layout.reshape(
-        builder, update_in_loop(builder, 0, outers * inners, flat, line), data.shape
-    )
+    initial = [flat, scalar(builder, identity, wide), *[scalar(builder, 0)] * 3]
+    return layout.reshape(builder, for_loop(builder, 0, data.count, initial, step)[0], data.shape)
