@@ -210,7 +210,7 @@ static bool hasConstantsInRange(IndexedOpInterface op) {
   ArrayRef<int64_t> sizes = op.getData().getType().getShape().slice(
       addressing.firstKeyDim, addressing.depth);
   return llvm::all_of(llvm::enumerate(indices.getValues<APInt>()),
-                      [&](auto index) {
+                      [&](const auto &index) {
                         int64_t size = sizes[index.index() % sizes.size()];
                         return size > 0 && !index.value().isNegative() &&
                                index.value().ult(size);

@@ -143,7 +143,7 @@ Outcome ScatterScheduleOp::apply(TransformRewriter &, TransformResults &results,
     auto generic = dyn_cast<GenericOp>(op);
     if (generic && !kernel)
       kernel = dyn_cast<KernelOp>(op->getParentOp());
-    if (!kernel && !(generic && generic.getNumResults() == 0)) {
+    if (!kernel && (!generic || generic.getNumResults() != 0)) {
       if (!isa<ScatterOpInterface, CombineOp, GenericOp>(op))
         return refuse(*this, op, "it is neither a scatter nor a kernel");
       if (!getParameters().empty())

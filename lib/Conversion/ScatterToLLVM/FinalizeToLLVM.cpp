@@ -138,7 +138,8 @@ static LogicalResult verifyLowerable(ModuleOp module) {
     if (op->getName().getDialectNamespace() == "gpu")
       return WalkResult::skip();
     if (!op->isRegistered())
-      return WalkResult(op->emitOpError("cannot be lowered to the LLVM dialect"));
+      return WalkResult(
+          op->emitOpError("cannot be lowered to the LLVM dialect"));
     SmallVector<Type> types(op->getResultTypes());
     if (auto function = dyn_cast<FunctionOpInterface>(op))
       llvm::append_range(types, function.getArgumentTypes());

@@ -47,10 +47,8 @@ MODULES = {
     "operator": (TORCH.replace("CONSTANT", OPERATOR), "torch-to-scatter{standalone}"),
     "unsigned": (STABLEHLO.replace("INDEX", "ui64"), "stablehlo-to-scatter"),
 }
-BLOB = (
-    f'{{-# dialect_resources: {{builtin: {{at: "0x08000000{np.int64([2, 3, 4]).tobytes().hex()}"}}}}'
-    " #-}"
-)
+DIGITS = np.int64([2, 3, 4]).tobytes().hex()
+BLOB = f'{{-# dialect_resources: {{builtin: {{at: "0x08000000{DIGITS}"}}}} #-}}'
 
 
 @pytest.mark.parametrize("value", [ROWS, "dense_resource<at>"])

@@ -14,7 +14,6 @@ from ..errors import ModelError
 from ..node import Node, normalize_axes
 from .table import converts
 
-
 #: How many elements of a mask are counted at once, as the bits of an integer.
 _WORD = 64
 
