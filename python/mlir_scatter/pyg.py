@@ -7,12 +7,14 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import torch_geometric.nn
 from torch import Tensor
 from torch_geometric import utils
 
+from .torch import _standard
 from .torch._tensors import choose
 from .torch_scatter._groups import Groups
 
@@ -27,7 +29,7 @@ _original_scatter: _Function = inspect.unwrap(utils.scatter)
 def _scatter(
     src: Tensor, index: Tensor, dim: int = 0, dim_size: int | None = None, reduce: str = "sum"
 ) -> Tensor:
-    if not src.is_cpu:
+    if _standard.is_needed(src, index):
         return _original_scatter(src, index, dim, dim_size, reduce)
     if index.dim() != 1:
         raise ValueError(f"expected 'index' of rank 1, but got shape {list(index.shape)}")
@@ -41,19 +43,22 @@ def _scatter(
     return groups.reduce(reduction, src, start, include_self=reduction in ("add", "mul"))
 
 
+vars(_scatter)["__prepare_scriptable__"] = lambda: _original_scatter
+
+
 def _rebind(old: _Function, new: _Function) -> None:
-    """Replace ``old`` in each of PyG's modules, which import it by name."""
-    for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] == "torch_geometric":
-            names: dict[str, Any] = vars(module)
-            if names.get("scatter") is old:
-                names["scatter"] = new
+    """Replace ``old`` in every module that has imported it, under whatever name."""
+    for module in list(sys.modules.values()):
+        # `vars` would wake a module that loads lazily.
+        if issubclass(type(module), ModuleType) and module is not sys.modules[__name__]:
+            names: dict[str, Any] = object.__getattribute__(module, "__dict__")
+            names.update({name: new for name, value in list(names.items()) if value is old})
 
 
 def enable() -> None:
     """Make PyG's ``scatter``, on which its aggregations and its softmax rest, call our kernels.
 
-    It applies to layers that exist already. Tensors that are not on the CPU still go to PyG's own.
+    It applies to layers that exist already. Other devices and exported programs keep PyG's own.
     """
     _rebind(_original_scatter, _scatter)
 

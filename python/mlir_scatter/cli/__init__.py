@@ -12,7 +12,19 @@ from pathlib import Path
 
 import mlir_scatter
 
-from . import bench, compile_, explain, gpu_bundle, import_, models, plugin_path, run, simplify
+from . import (
+    bench,
+    compile_,
+    explain,
+    gpu_bundle,
+    import_,
+    link,
+    models,
+    plugin_path,
+    run,
+    simplify,
+    unlink,
+)
 
 _COMMANDS = {
     "import": import_,
@@ -23,6 +35,8 @@ _COMMANDS = {
     "bench": bench,
     "gpu-bundle": gpu_bundle,
     "plugin-path": plugin_path,
+    "link": link,
+    "unlink": unlink,
 }
 #: What the package raises for a mistake in a model, in its inputs or in the set-up.
 _MISTAKES = (

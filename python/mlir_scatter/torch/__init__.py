@@ -1,7 +1,7 @@
 """PyTorch's scatter functions on compiled kernels, with the tensor as the first argument.
 
-They take CPU tensors, have gradients of the first and second order, and trace under
-``torch.compile``.
+They have derivatives of every mode, and trace under ``torch.compile``. On a device or type that is
+not compiled for, and in an exported program, they are torch's own ops.
 """
 
 from ._graph import propagate, scatter_softmax

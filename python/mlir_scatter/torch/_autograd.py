@@ -1,11 +1,12 @@
-"""Gives autograd the gradients that ``scatter-differentiate`` builds.
+"""Gives autograd the derivatives that ``scatter-differentiate`` builds.
 
 Every backward pass is the one op ``mlir_scatter::vjp``, which takes the MLIR text of a function.
-The product is such a function itself, so the op has gradients in turn.
+The product is such a function itself, so the op has gradients in turn. It is linear in the
+cotangents, so its gradient with respect to those is the forward mode.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,57 +14,183 @@ from torch import Tensor
 from .._kernels import Template
 from ..gradients import differentiate
 from ._bridge import to_array, to_tensor
+from ._transforms import map_batched_gradients, register_vmap, takes_derivatives
 
 _PRODUCTS = Template(lambda key, *_: differentiate(key[0], key[1], take_results=True).text)
 
 
+class Call(NamedTuple):
+    """One call of a custom op, as a call of an MLIR function."""
+
+    function: str
+    arguments: Sequence[Tensor]
+    #: For each argument, its position among the op's inputs, if it is one of them.
+    positions: Sequence[int | None]
+    #: Whether the gradient of the first argument is the cotangent itself, as that of a sum is.
+    adds_to_first: bool = False
+
+
+def _is_inexact(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point or dtype.is_complex
+
+
+def _inexact(tensors: Sequence[Tensor]) -> list[int]:
+    return [position for position, tensor in enumerate(tensors) if _is_inexact(tensor.dtype)]
+
+
+def _zeros(like: Tensor) -> Tensor:
+    return torch.zeros((), dtype=like.dtype).expand(like.shape)
+
+
 @torch.library.custom_op("mlir_scatter::vjp", mutates_args=(), device_types="cpu")
-def vjp(arguments: Sequence[Tensor], function: str, wrt: Sequence[int]) -> list[Tensor]:
+def _vjp_op(arguments: Sequence[Tensor], function: str, wrt: Sequence[int]) -> list[Tensor]:
     """The gradients at ``wrt``, given a function's arguments, results and cotangents."""
     gradients = _PRODUCTS.run("cpu", (function, tuple(wrt)), tuple(map(to_array, arguments)))
     return list(map(to_tensor, gradients if len(wrt) > 1 else [gradients]))
 
 
-@vjp.register_fake
+@_vjp_op.register_fake
 def _(arguments: Sequence[Tensor], function: str, wrt: Sequence[int]) -> list[Tensor]:
     return [arguments[position].new_empty(arguments[position].shape) for position in wrt]
 
 
-def record(ctx: Any, function: str, arguments: Sequence[Tensor], results: Sequence[Tensor]) -> None:
-    """Keep what ``pull_back`` needs of one call of ``function``.
+def _product(function: str, wrt: Sequence[int]) -> str:
+    return differentiate(function, wrt, take_results=True).text
+
+
+def _vjp(arguments: Sequence[Tensor], function: str, wrt: Sequence[int]) -> list[Tensor]:
+    def run(tensors: Sequence[Tensor]) -> list[Tensor]:
+        return list(_vjp_op(list(tensors), function, wrt))
+
+    def run_transformably(tensors: Sequence[Tensor]) -> list[Tensor]:
+        return _Transformable.call(run, _product(function, wrt), tensors)
+
+    return map_batched_gradients(run_transformably if takes_derivatives() else run, arguments)
+
+
+class _Transformable(torch.autograd.Function):
+    """A call under ``torch.func`` or in forward mode. Dynamo cannot trace such a class."""
+
+    generate_vmap_rule = True
+
+    @classmethod
+    def call(
+        cls,
+        run: Callable[[Sequence[Tensor]], Sequence[Tensor]],
+        function: str,
+        arguments: Sequence[Tensor],
+    ) -> list[Tensor]:
+        return list(cls.apply(run, function, *arguments))  # type: ignore[no-untyped-call]
+
+    @staticmethod
+    def forward(*inputs: Any) -> tuple[Tensor, ...]:
+        run, _function, *arguments = inputs
+        return tuple(run(arguments))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
+        _run, ctx.function, *arguments = inputs
+        # A wrapper does not say whether what it wraps needs a gradient.
+        ctx.wrt, ctx.num_arguments = _inexact(arguments), len(arguments)
+        ctx.differentiable = _inexact(output)
+        ctx.save_for_backward(*arguments, *output)
+        ctx.save_for_forward(*arguments, *output)
+
+    @staticmethod
+    def backward(ctx: Any, *cotangents: Tensor) -> tuple[Tensor | None, ...]:
+        given = [*ctx.saved_tensors, *(cotangents[position] for position in ctx.differentiable)]
+        gradients = dict(zip(ctx.wrt, _vjp(given, ctx.function, ctx.wrt), strict=True))
+        return (None, None, *map(gradients.get, range(ctx.num_arguments)))
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Tensor) -> tuple[Tensor | None, ...]:
+        saved = ctx.saved_tensors
+        results = saved[ctx.num_arguments :]
+        cotangents = [_zeros(results[position]) for position in ctx.differentiable]
+        gradients = [_zeros(saved[position]) for position in ctx.wrt]
+        given = [*saved, *cotangents, *gradients, *(tangents[2 + i] for i in ctx.wrt)]
+        wrt = list(range(len(saved), len(saved) + len(cotangents)))
+        pushed = _vjp(given, _product(ctx.function, ctx.wrt), wrt)
+        by_position = dict(zip(ctx.differentiable, pushed, strict=True))
+        return tuple(map(by_position.get, range(len(results))))
+
+
+def record(ctx: Any, call: Call, results: Sequence[Tensor]) -> None:
+    """Keep what ``pull_back`` needs of a call.
 
     A tensor whose elements the gradients do not read is not kept, so it may be freed or changed.
     """
-    ctx.function = function
-    ctx.wrt = [position for position, tensor in enumerate(arguments) if tensor.requires_grad]
-    ctx.num_arguments = len(arguments)
-    reads = differentiate(function, ctx.wrt, take_results=True).reads
-    tensors = [*arguments, *results]
+    ctx.function, ctx.positions = call.function, call.positions
+    ctx.passes_through = call.adds_to_first and call.arguments[0].requires_grad
+    ctx.wrt = [
+        position
+        for position, tensor in enumerate(call.arguments)
+        if tensor.requires_grad and not (position == 0 and ctx.passes_through)
+    ]
+    reads = differentiate(call.function, ctx.wrt, take_results=True).reads if ctx.wrt else ()
+    tensors = [*call.arguments, *results]
     ctx.types = [(tensor.shape, tensor.dtype) for tensor in tensors]
     ctx.save_for_backward(*(tensor if i in reads else None for i, tensor in enumerate(tensors)))
 
 
-def pull_back(ctx: Any, cotangents: Sequence[Tensor]) -> list[Tensor | None]:
-    """The gradient of each argument, given those of the float and complex results."""
-    tensors = [
-        cotangents[0].new_zeros((), dtype=dtype).expand(shape) if saved is None else saved
-        for saved, (shape, dtype) in zip(ctx.saved_tensors, ctx.types, strict=True)
-    ]
-    gradients = vjp([*tensors, *cotangents], ctx.function, ctx.wrt)
-    by_position = dict(zip(ctx.wrt, gradients, strict=True))
-    return [by_position.get(position) for position in range(ctx.num_arguments)]
+def _gradients(ctx: Any, cotangents: Sequence[Tensor]) -> dict[int, Tensor]:
+    """The gradients that are needed, by their position among the op's inputs."""
+    gradients = {0: cotangents[0]} if ctx.passes_through else {}
+    if ctx.wrt:
+        tensors = [
+            torch.zeros((), dtype=dtype).expand(shape) if saved is None else saved
+            for saved, (shape, dtype) in zip(ctx.saved_tensors, ctx.types, strict=True)
+        ]
+        tensors += [cotangents[position] for position in _inexact(cotangents)]
+        gradients.update(zip(ctx.wrt, _vjp(tensors, ctx.function, ctx.wrt), strict=True))
+    return {ctx.positions[position]: gradient for position, gradient in gradients.items()}
 
 
-def pad(ctx: Any, gradients: Sequence[Any]) -> tuple[Any, ...]:
-    """Add a ``None`` for each of the op's remaining inputs."""
-    return (*gradients, *[None] * (len(ctx.needs_input_grad) - len(gradients)))
+def pull_back(ctx: Any, *cotangents: Tensor) -> tuple[Tensor | None, ...]:
+    """The gradient of each of the op's inputs."""
+    return tuple(map(_gradients(ctx, cotangents).get, range(len(ctx.needs_input_grad))))
+
+
+def _as_tuple(output: Any) -> tuple[Tensor, ...]:
+    return (output,) if isinstance(output, Tensor) else tuple(output)
+
+
+def differentiable(op: Any, describe: Callable[..., Call]) -> Callable[..., Any]:
+    """Give a custom op its rules, and return the function through which to call it.
+
+    ``describe`` takes the op's inputs.
+    """
+
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        record(ctx, describe(*inputs), _as_tuple(output))
+
+    op.register_autograd(pull_back, setup_context=setup_context)
+    register_vmap(op)
+
+    def call_op(*inputs: Any) -> Any:
+        if not takes_derivatives() or not _is_inexact(inputs[0].dtype):
+            return op(*inputs)
+        call = describe(*inputs)
+
+        def run(arguments: Sequence[Tensor]) -> tuple[Tensor, ...]:
+            unwrapped = dict(zip(call.positions, arguments, strict=True))
+            return _as_tuple(op(*(unwrapped.get(i, value) for i, value in enumerate(inputs))))
+
+        results = _Transformable.call(run, call.function, call.arguments)
+        return results if len(results) > 1 else results[0]
+
+    return call_op
 
 
 def _record_vjp(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
     arguments, function, wrt = inputs
-    record(ctx, differentiate(function, wrt, take_results=True).text, arguments, output)
+    record(ctx, Call(_product(function, wrt), arguments, range(len(arguments))), output)
 
 
-vjp.register_autograd(
-    lambda ctx, cotangents: pad(ctx, [pull_back(ctx, cotangents)]), setup_context=_record_vjp
-)
+def _pull_back_vjp(ctx: Any, cotangents: Sequence[Tensor]) -> tuple[Any, ...]:
+    gradients = _gradients(ctx, cotangents)
+    return [gradients.get(position) for position in ctx.positions], None, None
+
+
+_vjp_op.register_autograd(_pull_back_vjp, setup_context=_record_vjp)
+register_vmap(_vjp_op)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
 from .._arrays import STORAGE_TYPES, Array, ArrayType, dtype_named, dtype_of
+from ._transforms import drops_tangents
 
 # NumPy itself lacks these types, so they cross as integers of their width.
 _NARROW = {
@@ -18,9 +18,11 @@ _NARROW = {
 
 
 def to_array(tensor: Tensor) -> Array:
-    # Custom ops have no forward mode, and torch would silently give their results zero tangents.
-    if forward_ad._current_level >= 0 and (tensor.is_floating_point() or tensor.is_complex()):
-        raise NotImplementedError("mlir_scatter's ops do not support forward-mode differentiation")
+    if drops_tangents() and (tensor.is_floating_point() or tensor.is_complex()):
+        raise NotImplementedError(
+            "torch.ops.mlir_scatter has no forward-mode differentiation; "
+            "call the functions of mlir_scatter.torch"
+        )
     tensor = tensor.detach()
     if tensor.dtype not in _NARROW:
         return tensor.numpy()

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
-from . import _ops
+from . import _ops, _standard
 from ._tensors import at_least_1d, into, is_lazy, is_same_view, needs_gradient
+from ._transforms import is_transformed
 
 
 class Options(NamedTuple):
@@ -31,6 +33,14 @@ def lower_index(data: Tensor, index: Tensor, dim: int) -> tuple[str, Tensor]:
     return "rows", index
 
 
+def _records_in_place(out: Tensor, reduction: str) -> bool:
+    """Whether autograd takes a write to ``out``. It would refuse only after that is done."""
+    if torch.compiler.is_compiling() or is_transformed() or reduction not in ("none", "add"):
+        return False
+    is_parameter = out.is_leaf and out.requires_grad
+    return out.dim() > 0 and not (is_parameter or out._is_view() or is_lazy(out))
+
+
 def run_scatter(
     data: Tensor,
     index: Tensor,
@@ -46,7 +56,10 @@ def run_scatter(
     if out is not None and in_place and not (needs_gradient(out, data, updates) or is_lazy(out)):
         _ops.scatter_(at_least_1d(out), index, updates, kind, dim, *options)
         return out
-    if in_place and options.reduction in ("mul", "min", "max"):
+    if out is data and _records_in_place(data, options.reduction):
+        _ops.ScatterInPlace.apply(data, index, updates, kind, dim, *options)  # type: ignore[no-untyped-call]
+        return data
+    if in_place and (options.reduction in ("mul", "min", "max") or is_transformed()):
         data = data.clone()  # These gradients read the old values.
     result = _ops.scatter(at_least_1d(data), index, updates, kind, dim, *options)
     return into(out, result if data.dim() else result.squeeze(0))
@@ -61,12 +74,35 @@ def scatter_along(
     out: Tensor | None = None,
 ) -> Tensor:
     """``data[..., index[..., j, ...], ...] op= updates[..., j, ...]``."""
+    if _standard.is_needed(data):
+        start = data if out is None else data.clone()  # A gradient may read the old values.
+        return into(out, _standard.scatter(start, dim, index, updates, *options[:3]))
     kind, lowered = lower_index(data, index, dim)
     if updates.shape != index.shape:
         kind, lowered = "elements", index
     return run_scatter(data, lowered, updates, kind, dim, options, out)
 
 
+def scatter_arg_along(
+    data: Tensor, dim: int, index: Tensor, updates: Tensor, options: Options
+) -> tuple[Tensor, Tensor]:
+    """``scatter_along`` for a minimum or maximum, with the positions of the winners."""
+    if _standard.is_needed(data):
+        return _standard.scatter_arg(data, dim, index, updates, *options[:3])
+    kind, index = lower_index(data, index, dim)
+    values, arg = _ops.scatter_arg(data, index, updates, kind, dim, *options[:3])
+    return values, arg
+
+
 def gather_along(data: Tensor, dim: int, index: Tensor, bounds: str = "error") -> Tensor:
+    if _standard.is_needed(data):
+        return _standard.gather(data, dim, index, bounds)
     kind, index = lower_index(data, index, dim)
     return _ops.gather(data, index, kind, dim, bounds)  # type: ignore[no-any-return]
+
+
+def segment_ids(indptr: Tensor, length: int) -> Tensor:
+    """For each of ``length`` positions, the range of ``indptr`` that holds it."""
+    if _standard.is_needed(indptr):
+        return _standard.segment_ids(indptr, length)
+    return _ops.segment_ids(indptr, length)  # type: ignore[no-any-return]

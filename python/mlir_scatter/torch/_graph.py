@@ -10,8 +10,10 @@ from torch import Tensor
 from .. import graph
 from .._graph_text import propagate_text, softmax_text
 from .._plan import find_plan, operands
-from ._autograd import pad, pull_back, record
+from . import _standard
+from ._autograd import Call, differentiable
 from ._bridge import to_array, to_tensor, type_of
+from ._tensors import promote_under_autocast
 
 _propagate_text = functools.lru_cache(maxsize=1024)(propagate_text)
 _softmax_text = functools.lru_cache(maxsize=1024)(softmax_text)
@@ -23,7 +25,7 @@ def _options(features: Tensor) -> dict[str, Any]:
 
 
 @torch.library.custom_op("mlir_scatter::propagate", mutates_args=(), device_types="cpu")
-def _propagate(
+def _propagate_op(
     features: Tensor,
     sources: Tensor,
     targets: Tensor,
@@ -43,46 +45,43 @@ def _propagate(
     return to_tensor(graph.propagate(*arguments, **_options(features)))
 
 
-@_propagate.register_fake
+@_propagate_op.register_fake
 def _(features: Tensor, *rest: Any) -> Tensor:
     return features.new_empty((rest[-1], *features.shape[1:]))
 
 
 @torch.library.custom_op("mlir_scatter::softmax", mutates_args=(), device_types="cpu")
-def softmax(values: Tensor, indices: Tensor, size: int, wrap_negative: bool) -> Tensor:
+def _softmax_op(values: Tensor, indices: Tensor, size: int, wrap_negative: bool) -> Tensor:
     arrays = to_array(values), to_array(indices)
     return to_tensor(graph.scatter_softmax(*arrays, size, wrap_negative=wrap_negative))
 
 
-@softmax.register_fake
+@_softmax_op.register_fake
 def _(values: Tensor, *_: Any) -> Tensor:
     return values.new_empty(values.shape)
 
 
-def _record_propagate(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+def _describe_propagate(*inputs: Any) -> Call:
     features, sources, targets, weights, _starts, _order, reduction, size = inputs
     # The backward pass scatters by source, so a plan of the targets would not help it.
     arguments = [features, sources, targets, torch.full((), size, dtype=torch.int64)]
     arguments += [] if weights is None else [weights]
     options = graph.propagate_options(reduction, weights is not None, **_options(features))
-    record(ctx, _propagate_text(options, *map(type_of, arguments)), arguments, [output])
+    text = _propagate_text(options, *map(type_of, arguments))
+    return Call(text, arguments, (0, 1, 2, None, 3)[: len(arguments)])
 
 
-def _propagate_backward(ctx: Any, cotangent: Tensor) -> tuple[Any, ...]:
-    gradients = pull_back(ctx, [cotangent])
-    return pad(ctx, gradients[:3] + gradients[4:])
-
-
-def _record_softmax(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    values, indices, size, wrap_negative = inputs
+def _describe_softmax(values: Tensor, indices: Tensor, size: int, wrap_negative: bool) -> Call:
     arguments = [values, indices, torch.full((), size, dtype=torch.int64)]
-    record(ctx, _softmax_text(wrap_negative, *map(type_of, arguments)), arguments, [output])
+    return Call(_softmax_text(wrap_negative, *map(type_of, arguments)), arguments, (0, 1, None))
 
 
-_propagate.register_autograd(_propagate_backward, setup_context=_record_propagate)
-softmax.register_autograd(
-    lambda ctx, cotangent: pad(ctx, pull_back(ctx, [cotangent])), setup_context=_record_softmax
-)
+_propagate = differentiable(_propagate_op, _describe_propagate)
+softmax = differentiable(_softmax_op, _describe_softmax)
+
+
+def _indices(indices: Tensor | graph.Plan) -> Tensor:
+    return torch.from_numpy(operands(indices)[0]) if isinstance(indices, graph.Plan) else indices
 
 
 def _size(indices: Tensor | graph.Plan, size: int | None) -> int:
@@ -95,6 +94,7 @@ def _size(indices: Tensor | graph.Plan, size: int | None) -> int:
     return size
 
 
+@_standard.traceable(_standard.propagate)
 def propagate(
     features: Tensor,
     sources: Tensor,
@@ -105,10 +105,15 @@ def propagate(
 ) -> Tensor:
     """``mlir_scatter.propagate``, with gradients for the features and the weights.
 
-    The backward pass is fused too.
+    The backward pass is fused too. ``"sum"`` is another name for ``"add"``.
     """
     size = _size(targets, size)
-    weights = None if weights is None else graph.squeeze_weights(weights)
+    if _standard.is_needed(features):
+        targets = _indices(targets).to(sources.device)
+        return _standard.propagate(features, sources, targets, weights, reduction, size)
+    reduction = "add" if reduction == "sum" else reduction
+    if weights is not None:
+        features, weights = promote_under_autocast(features, graph.squeeze_weights(weights))
     starts = order = None
     if isinstance(targets, graph.Plan):
         targets, starts, order = map(torch.from_numpy, operands(targets))
@@ -116,10 +121,13 @@ def propagate(
     return result
 
 
+@_standard.traceable(_standard.scatter_softmax)
 def scatter_softmax(
     values: Tensor, indices: Tensor | graph.Plan, size: int | None = None
 ) -> Tensor:
     """``mlir_scatter.scatter_softmax``, with gradients."""
-    groups = torch.from_numpy(operands(indices)[0]) if isinstance(indices, graph.Plan) else indices
-    result: Tensor = softmax(values, groups, _size(indices, size), True)
+    size = _size(indices, size)
+    if _standard.is_needed(values):
+        return _standard.scatter_softmax(values, _indices(indices).to(values.device), size)
+    result: Tensor = softmax(values, _indices(indices), size, True)
     return result

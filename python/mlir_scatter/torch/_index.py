@@ -7,7 +7,8 @@ from torch import Tensor
 
 from . import _ops
 from ._dispatch import Options, run_scatter
-from ._tensors import at_least_1d, choose, into, normalize_dim
+from ._standard import drop_in
+from ._tensors import at_least_1d, choose, into, normalize_dim, promote_under_autocast
 
 _REDUCTIONS = {"prod": "mul", "mean": "mean", "amax": "max", "amin": "min"}
 
@@ -19,6 +20,7 @@ def _scatter_rows(
     return run_scatter(input, at_least_1d(index), at_least_1d(source), "rows", dim, options, out)
 
 
+@drop_in
 def index_add(
     input: Tensor,
     dim: int,
@@ -37,6 +39,7 @@ def index_add(
     return _scatter_rows(input, dim, index, source, Options("add", accumulate_f32=wide), out)
 
 
+@drop_in
 def index_add_(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: complex = 1
 ) -> Tensor:
@@ -44,18 +47,23 @@ def index_add_(
     return index_add(input, dim, index, source, alpha=alpha, out=input)
 
 
+@drop_in
 def index_copy(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, out: Tensor | None = None
 ) -> Tensor:
     """``torch.index_copy``. Of duplicate indices, the last wins."""
+    if out is None:
+        input, source = promote_under_autocast(input, source)
     return _scatter_rows(input, dim, index, source, Options(), out)
 
 
+@drop_in
 def index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     """``Tensor.index_copy_``."""
     return _scatter_rows(input, dim, index, source, Options(), input)
 
 
+@drop_in
 def index_reduce(
     input: Tensor,
     dim: int,
@@ -71,6 +79,7 @@ def index_reduce(
     return _scatter_rows(input, dim, index, source, options, out)
 
 
+@drop_in
 def index_reduce_(
     input: Tensor,
     dim: int,
@@ -84,6 +93,7 @@ def index_reduce_(
     return index_reduce(input, dim, index, source, reduce, include_self=include_self, out=input)
 
 
+@drop_in
 def index_select(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None = None) -> Tensor:
     """``torch.index_select``."""
     if index.dim() > 1:
@@ -172,6 +182,7 @@ def _is_scalar_mask(index: Tensor) -> bool:
     return index.dim() == 0 and index.dtype == torch.bool
 
 
+@drop_in
 def index_put(
     input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False
 ) -> Tensor:
@@ -182,6 +193,7 @@ def index_put(
     return _index_put(input, indices, values, accumulate, False)
 
 
+@drop_in
 def index_put_(
     input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False
 ) -> Tensor:

@@ -13,8 +13,9 @@ from torch import Tensor
 from .. import _ops as core
 from .._ir.named import GatherOptions, ScatterOptions
 from .._op_text import gather_text, scatter_text
-from ._autograd import pad, pull_back, record
+from ._autograd import Call, differentiable, pull_back, record
 from ._bridge import to_array, to_tensor, type_of
+from ._transforms import register_vmap
 
 _scatter_text = functools.lru_cache(maxsize=1024)(scatter_text)
 _gather_text = functools.lru_cache(maxsize=1024)(gather_text)
@@ -43,7 +44,7 @@ def _options(
 
 
 @_op("mlir_scatter::scatter", schema=f"(Tensor data, {_ARGUMENTS}) -> Tensor")
-def scatter(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> Tensor:
+def _scatter(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> Tensor:
     arrays = to_array(data), to_array(indices), to_array(updates)
     return to_tensor(core.scatter(_options(data, *rest), *arrays, None, "cpu"))
 
@@ -62,7 +63,7 @@ def scatter_(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> None
     "mlir_scatter::scatter_arg",
     schema=f"(Tensor data, {_OPERANDS}, str bounds) -> (Tensor, Tensor)",
 )
-def scatter_arg(
+def _scatter_arg(
     data: Tensor, indices: Tensor, updates: Tensor, *rest: Any
 ) -> tuple[Tensor, Tensor]:
     """A minimum or maximum with the positions of the winners, which get all of the gradient."""
@@ -73,7 +74,7 @@ def scatter_arg(
 
 
 @_op("mlir_scatter::gather")
-def gather(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Tensor:
+def _gather(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Tensor:
     options = GatherOptions(kind, axis, bounds, wrap_negative=False)
     return to_tensor(core.gather(options, to_array(data), to_array(indices), "cpu"))
 
@@ -92,17 +93,17 @@ def segment_ids(indptr: Tensor, length: int) -> Tensor:
     return to_tensor(starts)[..., :length].cumsum(-1).sub_(1)
 
 
-@scatter.register_fake
+@_scatter.register_fake
 def _(data: Tensor, *_: Any) -> Tensor:
     return data.new_empty(data.shape)
 
 
-@scatter_arg.register_fake
+@_scatter_arg.register_fake
 def _(data: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
     return data.new_empty(data.shape), data.new_empty(data.shape, dtype=torch.int64)
 
 
-@gather.register_fake
+@_gather.register_fake
 def _(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Tensor:
     if kind == "elements":
         return data.new_empty(indices.shape)
@@ -115,24 +116,43 @@ def _(indptr: Tensor, length: int) -> Tensor:
     return indptr.new_empty((*indptr.shape[:-1], length), dtype=torch.int64)
 
 
-def _record_scatter(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-    data, indices, updates, kind, axis, *rest = inputs
-    results = [output] if isinstance(output, Tensor) else output
-    options = _options(data, kind, int(axis), *rest)._replace(return_arg=len(results) == 2)
+def _describe_scatter(
+    data: Tensor,
+    indices: Tensor,
+    updates: Tensor,
+    kind: str,
+    axis: int,
+    *rest: Any,
+    return_arg: bool = False,
+) -> Call:
+    options = _options(data, kind, int(axis), *rest)._replace(return_arg=return_arg)
     types = type_of(data), type_of(indices, static_last=kind == "nd"), type_of(updates)
-    record(ctx, _scatter_text(options, *types), inputs[:3], results)
+    adds = options.reduction == "add" and options.include_self
+    return Call(_scatter_text(options, *types), (data, indices, updates), range(3), adds)
 
 
-def _record_gather(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    data, indices, kind, axis, bounds = inputs
+def _describe_gather(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Call:
     options = GatherOptions(kind, int(axis), bounds, wrap_negative=False)
-    record(ctx, _gather_text(options, type_of(data), type_of(indices)), inputs[:2], [output])
+    return Call(_gather_text(options, type_of(data), type_of(indices)), (data, indices), range(2))
 
 
-def _backward(ctx: Any, cotangent: Tensor, *_arg: Tensor) -> tuple[Any, ...]:
-    return pad(ctx, pull_back(ctx, [cotangent]))
+class ScatterInPlace(torch.autograd.Function):
+    """``scatter_`` with gradients, which a custom op that mutates cannot have.
+
+    It serves the reductions whose gradients do not read what the destination held.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, data: Tensor, *rest: Any) -> Tensor:
+        scatter_(data, *rest)
+        ctx.mark_dirty(data)
+        record(ctx, _describe_scatter(data, *rest), [data])
+        return data
+
+    backward = staticmethod(pull_back)
 
 
-scatter.register_autograd(_backward, setup_context=_record_scatter)
-scatter_arg.register_autograd(_backward, setup_context=_record_scatter)
-gather.register_autograd(_backward, setup_context=_record_gather)
+scatter = differentiable(_scatter, _describe_scatter)
+scatter_arg = differentiable(_scatter_arg, functools.partial(_describe_scatter, return_arg=True))
+gather = differentiable(_gather, _describe_gather)
+register_vmap(segment_ids)

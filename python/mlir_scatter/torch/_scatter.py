@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from ._dispatch import Options, gather_along, scatter_along
+from ._standard import drop_in
 from ._tensors import at_least_1d, choose, into, normalize_dim, splat
 
 _LEGACY_REDUCTIONS = {"add": "add", "multiply": "mul"}
@@ -48,6 +49,7 @@ def _legacy_options(reduce: str | None) -> Options:
     return Options("none" if reduce is None else choose(reduce, _LEGACY_REDUCTIONS))
 
 
+@drop_in
 def scatter(
     input: Tensor,
     dim: int,
@@ -62,6 +64,7 @@ def scatter(
     return _scatter(input, dim, index, _source(src, value), _legacy_options(reduce), out)
 
 
+@drop_in
 def scatter_(
     input: Tensor,
     dim: int,
@@ -75,6 +78,7 @@ def scatter_(
     return _scatter(input, dim, index, _source(src, value), _legacy_options(reduce), input)
 
 
+@drop_in
 def scatter_add(
     input: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor | None = None
 ) -> Tensor:
@@ -82,11 +86,13 @@ def scatter_add(
     return _scatter(input, dim, index, src, Options("add"), out)
 
 
+@drop_in
 def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """``Tensor.scatter_add_``."""
     return _scatter(input, dim, index, src, Options("add"), input)
 
 
+@drop_in
 def scatter_reduce(
     input: Tensor,
     dim: int,
@@ -102,6 +108,7 @@ def scatter_reduce(
     return _scatter(input, dim, index, src, options, out)
 
 
+@drop_in
 def scatter_reduce_(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
@@ -109,12 +116,14 @@ def scatter_reduce_(
     return scatter_reduce(input, dim, index, src, reduce, include_self=include_self, out=input)
 
 
+@drop_in
 def gather(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None = None) -> Tensor:
     """``torch.gather``."""
     result = gather_along(at_least_1d(input), normalize_dim(dim, input.dim()), at_least_1d(index))
     return into(out, result if index.dim() else result.squeeze(0))
 
 
+@drop_in
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     """``torch.nn.functional.one_hot``."""
     if tensor.dtype != torch.int64:

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import Parameter
 
+from ._transforms import is_transformed
+
 
 def normalize_dim(dim: int, rank: int) -> int:
     """Map ``dim`` to ``[0, rank)``. As in torch, a tensor of rank 0 has the dimension 0."""
@@ -71,7 +73,9 @@ def is_same_view(one: Tensor, other: Tensor) -> bool:
     if one is other:
         return True
     # A tensor that is traced, or of a subclass, may have no address.
-    if torch.compiler.is_compiling() or not {type(one), type(other)} <= {Tensor, Parameter}:
+    if torch.compiler.is_compiling() or is_transformed():
+        return False
+    if not {type(one), type(other)} <= {Tensor, Parameter}:
         return False
     first, second = (
         (x.data_ptr(), x.device, x.dtype, x.shape, x.stride(), x.is_conj(), x.is_neg())
@@ -88,4 +92,16 @@ def is_lazy(tensor: Tensor) -> bool:
 
 
 def needs_gradient(*tensors: Tensor) -> bool:
+    """Whether derivatives may be taken. A transform's wrappers do not say."""
+    if is_transformed():
+        return True
     return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+
+
+def promote_under_autocast(one: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+    """Autocast makes floats of several widths meet, and then the widest is taken."""
+    mixed = one.dtype != other.dtype and one.is_floating_point() and other.is_floating_point()
+    if not (mixed and torch.is_autocast_enabled("cpu")):
+        return one, other
+    dtype = torch.promote_types(one.dtype, other.dtype)
+    return one.to(dtype), other.to(dtype)

@@ -1,8 +1,11 @@
 """The API of torch_scatter 2.1.2 on compiled kernels, for any version of torch.
 
-``import mlir_scatter.torch_scatter as torch_scatter`` is the whole change.
+``import mlir_scatter.torch_scatter as torch_scatter`` is the whole change. For code that is not
+yours to change, there is ``install()``.
 """
 
+from ._install import VERSION
+from ._install import install as install
 from ._scatter import (
     scatter,
     scatter_add,
@@ -32,6 +35,7 @@ from ._segment_csr import (
 )
 from .composite import scatter_log_softmax, scatter_logsumexp, scatter_softmax, scatter_std
 
+__version__ = VERSION
 __all__ = [
     "gather_coo",
     "gather_csr",

@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..torch import _ops
-from ..torch._dispatch import Options, gather_along, lower_index, scatter_along
+from ..torch._dispatch import Options, gather_along, scatter_along, scatter_arg_along
 from ..torch._tensors import into, needs_gradient, normalize_dim, splat, with_size
 from .utils import broadcast
 
@@ -88,11 +87,8 @@ class Groups:
     def extremum_and_arg(
         self, reduction: str, start: Tensor, include_self: bool
     ) -> tuple[Tensor, Tensor]:
-        kind, index = lower_index(start, self.index, self.dim)
-        values, arg = _ops.scatter_arg(
-            start, index, self.src, kind, self.dim, reduction, include_self, self.bounds
-        )
-        return values, arg
+        options = Options(reduction, include_self, self.bounds)
+        return scatter_arg_along(start, self.dim, self.index, self.src, options)
 
     def _worst(self, reduction: str) -> float:
         """The finite value that torch_scatter starts from, and turns into 0 if nothing beats it."""

@@ -4,10 +4,12 @@ from torch import Tensor
 
 from ..torch._tensors import choose
 from ._groups import Groups
+from ._operators import scriptable
 
 _REDUCTIONS = {"sum": "add"} | {name: name for name in ("add", "mul", "mean", "min", "max")}
 
 
+@scriptable
 def scatter_sum(
     src: Tensor,
     index: Tensor,
@@ -22,6 +24,7 @@ def scatter_sum(
 scatter_add = scatter_sum
 
 
+@scriptable
 def scatter_mul(
     src: Tensor,
     index: Tensor,
@@ -35,6 +38,7 @@ def scatter_mul(
     return groups.reduce("mul", src, start, out=out)
 
 
+@scriptable
 def scatter_mean(
     src: Tensor,
     index: Tensor,
@@ -46,6 +50,7 @@ def scatter_mean(
     return Groups(src, index, dim, out, dim_size).mean(out, "floor")
 
 
+@scriptable
 def scatter_min(
     src: Tensor,
     index: Tensor,
@@ -57,6 +62,7 @@ def scatter_min(
     return Groups(src, index, dim, out, dim_size).winners("min", out)
 
 
+@scriptable
 def scatter_max(
     src: Tensor,
     index: Tensor,
@@ -68,6 +74,7 @@ def scatter_max(
     return Groups(src, index, dim, out, dim_size).winners("max", out)
 
 
+@scriptable
 def scatter(
     src: Tensor,
     index: Tensor,

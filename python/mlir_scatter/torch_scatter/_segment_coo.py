@@ -5,6 +5,7 @@ from torch import Tensor
 from ..torch._dispatch import gather_along
 from ..torch._tensors import choose, into, splat, with_size
 from ._groups import Groups
+from ._operators import scriptable
 from .utils import broadcast
 
 SEGMENT_REDUCTIONS = {"sum": "add"} | {name: name for name in ("add", "mean", "min", "max")}
@@ -29,6 +30,7 @@ def gather_segments(src: Tensor, index: Tensor, bounds: str) -> Tensor:
     return gather_along(src, dim, broadcast(index, result, dim), bounds)
 
 
+@scriptable
 def segment_sum_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
@@ -39,6 +41,7 @@ def segment_sum_coo(
 segment_add_coo = segment_sum_coo
 
 
+@scriptable
 def segment_mean_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
@@ -46,6 +49,7 @@ def segment_mean_coo(
     return _segments(src, index, out, dim_size).mean(out, "trunc")
 
 
+@scriptable
 def segment_min_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> tuple[Tensor, Tensor]:
@@ -53,6 +57,7 @@ def segment_min_coo(
     return _segments(src, index, out, dim_size).winners("min", out)
 
 
+@scriptable
 def segment_max_coo(
     src: Tensor, index: Tensor, out: Tensor | None = None, dim_size: int | None = None
 ) -> tuple[Tensor, Tensor]:
@@ -60,6 +65,7 @@ def segment_max_coo(
     return _segments(src, index, out, dim_size).winners("max", out)
 
 
+@scriptable
 def segment_coo(
     src: Tensor,
     index: Tensor,
@@ -75,6 +81,7 @@ def segment_coo(
     return function(src, index, out, dim_size)
 
 
+@scriptable
 def gather_coo(src: Tensor, index: Tensor, out: Tensor | None = None) -> Tensor:
     """Repeat the value of each segment for each of its indices."""
     return into(out, gather_segments(src, index, "error"), resize=False)

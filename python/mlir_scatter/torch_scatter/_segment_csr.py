@@ -3,16 +3,17 @@
 import torch
 from torch import Tensor
 
-from ..torch import _ops
+from ..torch._dispatch import segment_ids
 from ..torch._tensors import choose, into
 from ._groups import Groups
+from ._operators import scriptable
 from ._segment_coo import SEGMENT_REDUCTIONS, gather_segments, segment_dim
 from .utils import broadcast
 
 
 def _segments(src: Tensor, indptr: Tensor) -> Groups:
     dim = segment_dim(src, indptr)
-    index = _ops.segment_ids(indptr, src.size(dim))
+    index = segment_ids(indptr, src.size(dim))
     return Groups(src, index, dim, size=max(indptr.size(dim) - 1, 0), bounds="drop")
 
 
@@ -24,6 +25,7 @@ def _winners(
     return into(out, values, resize=False), arg
 
 
+@scriptable
 def segment_sum_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
     """Sum each range."""
     return into(out, _segments(src, indptr).sum(src), resize=False)
@@ -32,11 +34,13 @@ def segment_sum_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> T
 segment_add_csr = segment_sum_csr
 
 
+@scriptable
 def segment_mean_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
     """Average each range. An empty one gives 0, and integers round towards zero."""
     return into(out, _segments(src, indptr).mean(None, "trunc"), resize=False)
 
 
+@scriptable
 def segment_min_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
@@ -44,6 +48,7 @@ def segment_min_csr(
     return _winners("min", src, indptr, out)
 
 
+@scriptable
 def segment_max_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
@@ -51,6 +56,7 @@ def segment_max_csr(
     return _winners("max", src, indptr, out)
 
 
+@scriptable
 def segment_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None, reduce: str = "sum"
 ) -> Tensor:
@@ -62,6 +68,7 @@ def segment_csr(
     return function(src, indptr, out)
 
 
+@scriptable
 def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
     """Repeat each value over its range. Outside all ranges, ``out`` is left as it was."""
     dim = segment_dim(src, indptr)
@@ -76,7 +83,7 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
         length = int(indptr.flatten()[-1])
     else:
         length = 0
-    index = _ops.segment_ids(indptr if src.numel() else indptr[..., :0], length)
+    index = segment_ids(indptr if src.numel() else indptr[..., :0], length)
     result = gather_segments(src, index, "drop")
     if out is not None and (out.shape, out.dtype) == (result.shape, result.dtype):
         result = torch.where(broadcast((index >= 0) & (index < ranges), out, dim), result, out)

@@ -5,10 +5,11 @@ import math
 import torch
 from torch import Tensor
 
-from ..torch import _graph
+from ..torch import _graph, _standard
 from ..torch._dispatch import lower_index
 from ..torch._tensors import into
 from ._groups import Groups
+from ._operators import scriptable
 
 
 def _require_floats(function: str, src: Tensor) -> None:
@@ -22,20 +23,23 @@ def _below_maximum(groups: Groups) -> tuple[Tensor, Tensor]:
     return groups.src - groups.spread(maxima), maxima
 
 
+@scriptable
 def scatter_softmax(
     src: Tensor, index: Tensor, dim: int = -1, dim_size: int | None = None
 ) -> Tensor:
     """The softmax of each element within its group."""
     _require_floats("scatter_softmax", src)
     groups = Groups(src, index, dim, size=dim_size)
-    kind, rows = lower_index(src, groups.index, groups.dim)
-    if kind == "rows" and groups.dim == 0:
-        fused: Tensor = _graph.softmax(src, rows, groups.shape[0], False)
-        return fused
+    if groups.dim == 0 and not _standard.is_needed(src):
+        kind, rows = lower_index(src, groups.index, 0)
+        if kind == "rows":
+            fused: Tensor = _graph.softmax(src, rows, groups.shape[0], False)
+            return fused
     powers = _below_maximum(groups)[0].exp()
     return powers / groups.spread(groups.sum(powers))
 
 
+@scriptable
 def scatter_log_softmax(
     src: Tensor, index: Tensor, dim: int = -1, eps: float = 1e-12, dim_size: int | None = None
 ) -> Tensor:
@@ -46,6 +50,7 @@ def scatter_log_softmax(
     return shifted - groups.spread((groups.sum(shifted.exp()) + eps).log())
 
 
+@scriptable
 def scatter_logsumexp(
     src: Tensor,
     index: Tensor,
@@ -54,17 +59,23 @@ def scatter_logsumexp(
     dim_size: int | None = None,
     eps: float = 1e-12,
 ) -> Tensor:
-    """``log(sum(exp(x)))`` of each group, which ``out`` joins. An empty group gives 0."""
+    """``log(sum(exp(x)))`` of each group, which ``out`` joins.
+
+    An empty group gives 0, or keeps what ``out`` held.
+    """
     _require_floats("scatter_logsumexp", src)
     groups = Groups(src, index, dim, out, dim_size)
     shifted, maxima = _below_maximum(groups)
     # An infinite maximum less itself is NaN, and should add nothing.
     powers = torch.where(shifted.isnan(), -math.inf, shifted).exp()
-    totals = groups.sum(powers, None if out is None else (out - maxima).exp().clone())
-    result = ((totals + eps).log() + maxima).nan_to_num(neginf=0.0)
-    return into(out, result, resize=False)
+    if out is None:
+        return ((groups.sum(powers) + eps).log() + maxima).nan_to_num(neginf=0.0)
+    held = (out - maxima).masked_fill(maxima.isinf(), -math.inf).exp()
+    result = (groups.sum(powers, held.clone()) + eps).log() + maxima
+    return into(out, torch.where(result.isfinite(), result, out), resize=False)
 
 
+@scriptable
 def scatter_std(
     src: Tensor,
     index: Tensor,

@@ -3,8 +3,10 @@
 from torch import Tensor
 
 from ..torch._tensors import normalize_dim
+from ._operators import scriptable
 
 
+@scriptable
 def broadcast(src: Tensor, other: Tensor, dim: int) -> Tensor:
     """Expand ``src`` to the shape of ``other``, with no copy.
 

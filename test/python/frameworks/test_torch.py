@@ -232,12 +232,6 @@ def test_in_place_call_on_a_conjugate_view():
     assert torch.equal(mst.index_add_(data.clone().conj(), 0, index, data), expected)
 
 
-def test_forward_mode_is_refused_rather_than_zero():
-    data = values(3)
-    with pytest.raises(NotImplementedError, match="forward-mode"):
-        torch.func.jvp(lambda x: mst.index_add(x, 0, torch.arange(3), x), (data,), (data,))
-
-
 def test_one_hot():
     classes = torch.randint(4, (2, 5))
     for count in (-1, 6):

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch_calls import OurCalls
 
 import mlir_scatter as ms
 import mlir_scatter.torch as mst
@@ -81,17 +81,6 @@ def model(features, weights):
     counts = torch.zeros(5, 3, dtype=torch.float64)
     mst.index_add_(counts, 0, TARGETS, scores.detach())
     return mst.index_add(largest * counts + ranges, 0, TARGETS, scores * scores)
-
-
-class OurCalls(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.first = {}
-
-    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
-        if op.namespace == "mlir_scatter":
-            self.first.setdefault(op, args)
-        return op(*args, **(kwargs or {}))
 
 
 def test_every_op_passes_opcheck():

@@ -5,9 +5,11 @@ import importlib.util
 import numpy as np
 import pytest
 import torch
+from torch_calls import OurCalls
 from torch_scatter_cases import CASES, RECORD, signatures
 
 import mlir_scatter.torch_scatter as ours
+from mlir_scatter.torch import _standard
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +80,31 @@ def test_out_is_returned_and_carries_the_gradient(function):
 def test_bad_input_names_its_cause(call, error, message):
     with pytest.raises(error, match=message):
         call(torch.ones(3, dtype=torch.float64))
+
+
+def test_an_empty_group_keeps_what_out_held_in_logsumexp():
+    src, held = torch.zeros(2, requires_grad=True), torch.tensor([0.0, -7.0], requires_grad=True)
+    result = ours.scatter_logsumexp(src, torch.tensor([0, 0]), out=held.clone())
+    torch.testing.assert_close(result, torch.tensor([np.log(3), -7], dtype=torch.float32))
+    torch.testing.assert_close(torch.autograd.grad(result.sum(), held)[0], torch.tensor([1 / 3, 1]))
+
+
+class Scripted:
+    def __getattr__(self, name):
+        return torch.jit.script(getattr(ours, name))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_scripted_function_gives_the_same(case):
+    np.testing.assert_equal(CASES[case](Scripted()), CASES[case](ours))
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if "half" not in case])
+def test_other_devices_get_the_same_from_the_ops_of_torch(case, monkeypatch):
+    expected = CASES[case](ours)
+    monkeypatch.setattr(_standard, "_COMPILED_TYPES", ())
+    with OurCalls() as calls:
+        actual = CASES[case](ours)
+    assert not calls.first
+    for key, array in expected.items():
+        np.testing.assert_allclose(actual[key], array, 1e-9, 1e-9, err_msg=key, strict=True)

@@ -43,6 +43,9 @@ def add_case(function, label, shape, make_index, out=None, dtype=torch.float64, 
         )
         if out is not None:
             results["out"] = keywords["out"]
+            if function == "scatter_logsumexp":
+                # Release 2.1.2 loses what an empty group held, which the package has since fixed.
+                result[torch.bincount(index, minlength=out[0]) == 0] = 0
             if function.endswith("_coo"):
                 results.pop("arg", None)  # The package's is stale wherever `out` wins.
         if wants_gradient:
