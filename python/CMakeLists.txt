@@ -8,7 +8,8 @@ nanobind_add_module(_native NOMINSIZE NB_DOMAIN mlir_scatter NB_SUPPRESS_WARNING
   bindings/Call.cpp
   bindings/Dispatcher.cpp
   bindings/Gpu.cpp
-  bindings/Module.cpp)
+  bindings/Module.cpp
+  bindings/Torch.cpp)
 add_dependencies(_native scatter-headers)
 
 # Kernels find the runtime's functions among the module's exported symbols.

@@ -194,8 +194,7 @@ void python::restoreHostArray(const Argument &argument) {
     throw nb::python_error();
 }
 
-/// A NumPy array over the view's memory, which keeps `owner` alive.
-static nb::object makeArray(const ArrayView &view, nb::object owner) {
+nb::object python::makeArray(const ArrayView &view, nb::object owner) {
   llvm::SmallVector<npy_intp, 6> strides;
   for (int64_t stride : view.strides)
     strides.push_back(stride * getByteWidth(view.element));

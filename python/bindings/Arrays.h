@@ -74,6 +74,9 @@ void copyHostArray(Argument &argument);
 /// Writes a copy back to the caller's array.
 void restoreHostArray(const Argument &argument);
 
+/// A NumPy array over the view's memory, which keeps `owner` alive.
+nb::object makeArray(const ArrayView &view, nb::object owner);
+
 /// A contiguous NumPy array. It adopts `allocation`, from the runtime, or else
 /// holds a copy.
 nb::object wrapHostArray(const ArrayView &view, void *allocation);

@@ -3,6 +3,7 @@
 
 #include "Call.h"
 
+#include "Torch.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -31,8 +32,7 @@ static void restoreThread(PyThreadState *state) {
 
 WithoutGil::~WithoutGil() { restoreThread(state); }
 
-scatter_host WithoutGil::getHost() {
-  scatter_host host = {};
+scatter_host WithoutGil::getHost(scatter_host host) {
   host.context = this;
   host.should_stop = [](void *context) -> int32_t {
     auto &self = *static_cast<WithoutGil *>(context);
@@ -48,6 +48,25 @@ scatter_host WithoutGil::getHost() {
     return raised;
   };
   return host;
+}
+
+void WithoutGil::allocateTensors(scatter_host &host, ArrayRef<ValueType> types,
+                                 llvm::MutableArrayRef<nb::object> into) {
+  resultTypes = types;
+  tensors = into;
+  host.result = [](void *context, int64_t number, const int64_t *shape) {
+    auto &self = *static_cast<WithoutGil *>(context);
+    void *data = nullptr;
+    restoreThread(self.state);
+    try {
+      std::tie(self.tensors[number], data) =
+          allocateTensor(self.resultTypes[number], shape);
+    } catch (nb::python_error &error) {
+      error.restore();
+    }
+    self.state = PyEval_SaveThread();
+    return data;
+  };
 }
 
 /// What a signal handler raised comes before the failure that it caused.
@@ -300,7 +319,7 @@ struct Results {
 
 nb::object python::call(const Kernel &kernel,
                         llvm::MutableArrayRef<Argument> arguments,
-                        const Device *device) {
+                        const Device *device, bool inTorch) {
   const Signature &signature = kernel.getSignature();
   prepareArguments(signature.arguments, arguments, device);
   Words words;
@@ -308,9 +327,15 @@ nb::object python::call(const Kernel &kernel,
     pack(signature.arguments[i], arguments[i].view, words);
 
   Results results(kernel, /*onHost=*/!device);
+  llvm::SmallVector<nb::object, 2> values(signature.results.size());
+  scatter_host host = {};
+  if (inTorch)
+    lendTorchThreads(host);
   int32_t status = [&] {
     WithoutGil unlocked;
-    scatter_host host = unlocked.getHost();
+    host = unlocked.getHost(host);
+    if (inTorch)
+      unlocked.allocateTensors(host, signature.results, values);
     // What a device allocates is not the runtime's to give away.
     return device ? scatter_rt_invoke_on(&host, kernel.getEntry(), words.data(),
                                          results.words.data(), nullptr, 0)
@@ -323,14 +348,15 @@ nb::object python::call(const Kernel &kernel,
       restoreHostArray(arguments[i]);
 
   int64_t *next = results.words.data();
-  if (signature.results.empty())
-    return nb::none();
-  if (signature.results.size() == 1)
-    return unpack(signature.results.front(), next, device);
-  nb::list values;
-  for (const ValueType &type : signature.results) {
-    values.append(unpack(type, next, device));
+  for (auto [type, value] : llvm::zip_equal(signature.results, values)) {
+    if (!value)
+      value = unpack(type, next, device);
     next += type.getNumWords();
   }
-  return nb::tuple(values);
+  if (values.size() <= 1)
+    return values.empty() ? nb::none() : std::move(values.front());
+  nb::list all;
+  for (const nb::object &value : values)
+    all.append(value);
+  return nb::tuple(all);
 }

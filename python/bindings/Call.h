@@ -21,11 +21,17 @@ public:
   WithoutGil &operator=(const WithoutGil &) = delete;
   ~WithoutGil();
 
-  /// The default host, but it runs Python's signal handlers now and then, and
-  /// stops if one raises. That exception is left pending.
-  scatter_host getHost();
+  /// `host`, but it runs Python's signal handlers now and then, and stops if
+  /// one raises. That exception is left pending.
+  scatter_host getHost(scatter_host host = {});
+
+  /// Makes `host` put results of these types into new torch tensors.
+  void allocateTensors(scatter_host &host, llvm::ArrayRef<ValueType> types,
+                       llvm::MutableArrayRef<nb::object> into);
 
 private:
+  llvm::ArrayRef<ValueType> resultTypes;
+  llvm::MutableArrayRef<nb::object> tensors;
   PyThreadState *state = PyEval_SaveThread();
   std::optional<std::chrono::steady_clock::time_point> lastCheck;
 };
@@ -57,9 +63,9 @@ bool copyClobberedArguments(const Kernel &kernel,
 
 /// Checks the arguments against the kernel's signature, and runs it without the
 /// GIL. Returns None, the one result, or a tuple. `device` is null for the
-/// host.
+/// host. `inTorch` selects the host of `kTorchTarget`.
 nb::object call(const Kernel &kernel, llvm::MutableArrayRef<Argument> arguments,
-                const Device *device);
+                const Device *device, bool inTorch = false);
 
 } // namespace mlir::scatter::python
 

@@ -2,6 +2,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #include "Call.h"
+#include "Torch.h"
 
 #include "llvm/ADT/SmallString.h"
 
@@ -26,8 +27,11 @@ public:
 
   /// On a miss, `build(target, options, classes)` makes the kernel. It is not a
   /// member, since its owner also owns the dispatcher.
-  nb::object dispatch(const nb::callable &build, const nb::str &target,
+  nb::object dispatch(const nb::callable &build, nb::str target,
                       nb::handle options, const nb::tuple &arrays) {
+    bool inTorch = kTorchTarget == target.c_str();
+    if (inTorch)
+      target = nb::str("cpu");
     const Device *device = lookupDevice(target.c_str());
     llvm::SmallVector<Argument, 4> arguments(arrays.size());
     for (size_t i = 0; i < arguments.size(); ++i)
@@ -37,7 +41,7 @@ public:
     if (!device &&
         copyClobberedArguments(nb::cast<const Kernel &>(kernel), arguments))
       kernel = find(build, target, options, arguments);
-    return call(nb::cast<const Kernel &>(kernel), arguments, device);
+    return call(nb::cast<const Kernel &>(kernel), arguments, device, inTorch);
   }
 
   void clear() { kernels.clear(); }

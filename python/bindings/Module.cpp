@@ -118,4 +118,5 @@ NB_MODULE(_native, module) {
   bindDispatcher(module);
   bindRuntime(module);
   bindGpu(module);
+  bindTorch(module);
 }

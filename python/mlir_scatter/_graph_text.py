@@ -28,7 +28,7 @@ def _signless(builder: Builder, tensor: Tensor) -> Tensor:
     return builder.from_public(builder.use(tensor), element_of(tensor.element.dtype), tensor.shape)
 
 
-def _require_size(builder: Builder, name: str, tensor: Tensor, dim: int, expected: Size) -> None:
+def require_size(builder: Builder, name: str, tensor: Tensor, dim: int, expected: Size) -> None:
     message = f"expected '{name}' of size ", expected, f" in dimension {dim}, but got "
     size = tensor.shape[dim]
     builder.require(sizes.equal(size, expected), "shape", *message, size)
@@ -54,7 +54,7 @@ def propagate_text(options: PropagateOptions, *types: ArrayType) -> str:
     features, sources, targets = map(builder.tensor_argument, names, types)
     features, size = _signless(builder, features), builder.size_argument("size")
     element, shape = features.element, sources.shape + features.shape[1:]
-    _require_size(builder, "targets", targets, 0, shape[0])
+    require_size(builder, "targets", targets, 0, shape[0])
     if options.weighted:
         scales, rest = rest[0], rest[1:]
         if scales.dtype != table.dtype:
@@ -65,7 +65,7 @@ def propagate_text(options: PropagateOptions, *types: ArrayType) -> str:
             )
         weights = _signless(builder, builder.tensor_argument("weights", scales))
         for dim in range(weights.rank):
-            _require_size(builder, "weights", weights, dim, shape[dim])
+            require_size(builder, "weights", weights, dim, shape[dim])
 
     gather = GatherOptions("rows", 0, scatter.bounds, scatter.wrap_negative)
     updates = named.gather(builder, gather, features, sources)
@@ -87,7 +87,7 @@ def softmax_text(wrap_negative: bool, *types: ArrayType) -> str:
     builder = Builder()
     values, groups = map(builder.tensor_argument, ("values", "groups"), types)
     shape = (builder.size_argument("size"), *values.shape[1:])
-    _require_size(builder, "values", values, 0, groups.shape[0])
+    require_size(builder, "values", values, 0, groups.shape[0])
     groups = with_plan(builder, groups, types[3:])
     # Half types are computed in f32 and rounded once.
     narrow, wide = values.element, accumulator(values.element)

@@ -14,7 +14,7 @@ from . import _devices
 from ._arrays import ArrayType, as_array
 from ._library import native
 
-_HOST_TARGETS = frozenset(("reference", "linalg", "loops", "cpu"))
+_HOST_TARGETS = frozenset(("reference", "linalg", "loops", "cpu", native.TORCH_TARGET))
 TARGETS = ("reference", "linalg", "loops", "cpu", "gpu", "gpu-sim")
 PIPELINE_OPTIONS = ("optimize", "check_promises", "vector_bits", "verify_each")
 DEFAULT_CACHE_MIB = 256

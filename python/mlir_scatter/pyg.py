@@ -1,4 +1,4 @@
-"""Runs the aggregation of PyTorch Geometric's layers on our kernels.
+"""Runs the message passing of PyTorch Geometric's layers on our kernels.
 
 ``mlir_scatter.pyg.enable()`` is the whole change.
 """
@@ -7,15 +7,20 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
-import torch_geometric.nn
+import torch
 from torch import Tensor
-from torch_geometric import utils
+from torch_geometric import Index, utils
+from torch_geometric.nn import MessagePassing
+from torch_geometric.utils.num_nodes import maybe_num_nodes
 
-from .torch import _standard
+from .torch import _deferred, _graph, _standard
+from .torch._messages import aggregate, linearize
 from .torch._tensors import choose
+from .torch._transforms import is_eager, is_plain, without_torch_function
 from .torch_scatter._groups import Groups
 
 _Function = Callable[..., Tensor]
@@ -23,46 +28,117 @@ _REDUCTIONS = {"any": "none", "sum": "add", "amin": "min", "amax": "max"} | {
     name: name for name in ("add", "mean", "mul", "min", "max")
 }
 _original_scatter: _Function = inspect.unwrap(utils.scatter)
+_original_softmax: _Function = inspect.unwrap(utils.softmax)
+_in_layer = ContextVar("in_layer", default=False)
 
 
-@functools.wraps(_original_scatter)
+def _plain_index(index: Tensor) -> Tensor:
+    """PyG's ``Index`` is a tensor subclass that wraps the plain one."""
+    return index.as_tensor() if isinstance(index, Index) else index  # type: ignore[no-any-return]
+
+
+def _replaces(original: _Function) -> Callable[[_Function], _Function]:
+    """``original`` stays what TorchScript compiles, and what runs where we have no kernel."""
+
+    def decorate(function: _Function) -> _Function:
+        @functools.wraps(original)
+        def call(src: Tensor, *args: Any, **keywords: Any) -> Tensor:
+            if _standard.is_needed(src, *args):
+                return original(src, *args, **keywords)
+            if torch.compiler.is_compiling() or not _in_layer.get():
+                return function(src, *args, **keywords)
+            if _deferred.pending_term(src) is None or function is not _scatter:
+                src = _deferred.computed(src)
+            if isinstance(src, _deferred.Deferred) or is_plain(src):
+                with without_torch_function():  # The layer's tracer need not see our calls.
+                    return function(src, *args, **keywords)
+            return function(src, *args, **keywords)
+
+        vars(call)["__prepare_scriptable__"] = lambda: original
+        return call
+
+    return decorate
+
+
 def _scatter(
     src: Tensor, index: Tensor, dim: int = 0, dim_size: int | None = None, reduce: str = "sum"
 ) -> Tensor:
-    if _standard.is_needed(src, index):
-        return _original_scatter(src, index, dim, dim_size, reduce)
     if index.dim() != 1:
         raise ValueError(f"expected 'index' of rank 1, but got shape {list(index.shape)}")
-    # PyG's Index is a tensor subclass that wraps the plain one.
-    index = index.as_tensor() if isinstance(index, torch_geometric.Index) else index
+    index, reduction = _plain_index(index), choose(reduce, _REDUCTIONS)
+    include_self = reduction in ("add", "mul")
+    start = 1 if reduction == "mul" else 0
+    if isinstance(src, _deferred.Deferred):
+        message = _deferred.pending_term(src)
+        if message and dim in (0, -src.dim()) and is_plain(index) and len(index) == src.size(0):
+            size = int(index.max()) + 1 if dim_size is None else dim_size
+            data = torch.full((), start, dtype=src.dtype).expand(size, *src.shape[1:])
+            program, arguments = linearize(message, index, reduction, include_self)
+            return aggregate(program, data, arguments)
+        src = src.compute()
     groups = Groups(src, index, dim, size=dim_size)
-    reduction = choose(reduce, _REDUCTIONS)
     if reduction == "mean" and not src.is_floating_point():
         return groups.sum(src) / groups.counts()
-    start = groups.filled(1 if reduction == "mul" else 0)
-    return groups.reduce(reduction, src, start, include_self=reduction in ("add", "mul"))
+    return groups.reduce(reduction, src, groups.filled(start), include_self)
 
 
-vars(_scatter)["__prepare_scriptable__"] = lambda: _original_scatter
+def _softmax(
+    src: Tensor,
+    index: Tensor | None = None,
+    ptr: Tensor | None = None,
+    num_nodes: int | None = None,
+    dim: int = 0,
+) -> Tensor:
+    if index is None or ptr is not None or dim != 0 or not src.is_floating_point():
+        return _original_softmax(src, index, ptr, num_nodes, dim)
+    size = maybe_num_nodes(index, num_nodes)
+    return _graph.softmax(src, _plain_index(index), size, False)  # type: ignore[no-any-return]
 
 
-def _rebind(old: _Function, new: _Function) -> None:
-    """Replace ``old`` in every module that has imported it, under whatever name."""
+def _call_layer(layer: torch.nn.Module, *args: Any, **keywords: Any) -> Any:
+    """``MessagePassing.__call__``. TorchScript, which compiles the other methods, ignores it."""
+    call = torch.nn.Module.__call__
+    if not is_eager() or _standard.is_needed(None) or _in_layer.get():
+        return call(layer, *args, **keywords)
+    tracer, token = _deferred.Deferring(_plain_index), _in_layer.set(True)
+    try:
+        with tracer:
+            result = call(layer, *args, **keywords)
+    finally:
+        _in_layer.reset(token)
+    # Nothing watches for writes from here on.
+    kept = [tensor.compute() for tensor in tracer.alive()]
+    return _deferred.computed(result) if kept else result
+
+
+_REPLACEMENTS = [
+    (original, _replaces(original)(ours))
+    for original, ours in ((_original_scatter, _scatter), (_original_softmax, _softmax))
+]
+
+
+def _rebind(replacements: dict[int, _Function]) -> None:
+    """Replace functions, given by their ``id``, in every module that has imported them."""
     for module in list(sys.modules.values()):
-        # `vars` would wake a module that loads lazily.
+        # `isinstance` and `vars` would wake a module that loads lazily.
         if issubclass(type(module), ModuleType) and module is not sys.modules[__name__]:
             names: dict[str, Any] = object.__getattribute__(module, "__dict__")
-            names.update({name: new for name, value in list(names.items()) if value is old})
+            for name, value in list(names.items()):
+                if id(value) in replacements:
+                    names[name] = replacements[id(value)]
 
 
 def enable() -> None:
-    """Make PyG's ``scatter``, on which its aggregations and its softmax rest, call our kernels.
+    """Fuse each layer's messages with their aggregation, and replace ``scatter`` and ``softmax``.
 
     It applies to layers that exist already. Other devices and exported programs keep PyG's own.
     """
-    _rebind(_original_scatter, _scatter)
+    _rebind({id(original): ours for original, ours in _REPLACEMENTS})
+    MessagePassing.__call__ = _call_layer
 
 
 def disable() -> None:
     """Undo ``enable``."""
-    _rebind(_scatter, _original_scatter)
+    _rebind({id(ours): original for original, ours in _REPLACEMENTS})
+    if vars(MessagePassing).get("__call__") is _call_layer:
+        del MessagePassing.__call__

@@ -5,6 +5,7 @@ The product is such a function itself, so the op has gradients in turn. It is li
 cotangents, so its gradient with respect to those is the forward mode.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,8 +14,15 @@ from torch import Tensor
 
 from .._kernels import Template
 from ..gradients import differentiate
-from ._bridge import to_array, to_tensor
-from ._transforms import map_batched_gradients, register_vmap, takes_derivatives
+from ._bridge import TARGET, to_array
+from ._tensors import needs_gradient
+from ._transforms import (
+    can_skip_dispatcher,
+    map_batched_gradients,
+    refuse_tangents,
+    register_vmap,
+    takes_derivatives,
+)
 
 _PRODUCTS = Template(lambda key, *_: differentiate(key[0], key[1], take_results=True).text)
 
@@ -42,11 +50,15 @@ def _zeros(like: Tensor) -> Tensor:
     return torch.zeros((), dtype=like.dtype).expand(like.shape)
 
 
-@torch.library.custom_op("mlir_scatter::vjp", mutates_args=(), device_types="cpu")
-def _vjp_op(arguments: Sequence[Tensor], function: str, wrt: Sequence[int]) -> list[Tensor]:
+def _vjp_kernel(arguments: Sequence[Tensor], function: str, wrt: Sequence[int]) -> list[Tensor]:
     """The gradients at ``wrt``, given a function's arguments, results and cotangents."""
-    gradients = _PRODUCTS.run("cpu", (function, tuple(wrt)), tuple(map(to_array, arguments)))
-    return list(map(to_tensor, gradients if len(wrt) > 1 else [gradients]))
+    refuse_tangents(arguments[-1])
+    gradients = _PRODUCTS.run(TARGET, (function, tuple(wrt)), tuple(map(to_array, arguments)))
+    return list(gradients) if len(wrt) > 1 else [gradients]
+
+
+custom_op = functools.partial(torch.library.custom_op, mutates_args=(), device_types="cpu")
+_vjp_op = custom_op("mlir_scatter::vjp")(_vjp_kernel)
 
 
 @_vjp_op.register_fake
@@ -59,6 +71,9 @@ def _product(function: str, wrt: Sequence[int]) -> str:
 
 
 def _vjp(arguments: Sequence[Tensor], function: str, wrt: Sequence[int]) -> list[Tensor]:
+    if can_skip_dispatcher(arguments) and not needs_gradient(*arguments):
+        return _vjp_kernel(arguments, function, wrt)
+
     def run(tensors: Sequence[Tensor]) -> list[Tensor]:
         return list(_vjp_op(list(tensors), function, wrt))
 
@@ -155,10 +170,28 @@ def _as_tuple(output: Any) -> tuple[Tensor, ...]:
     return (output,) if isinstance(output, Tensor) else tuple(output)
 
 
-def differentiable(op: Any, describe: Callable[..., Call]) -> Callable[..., Any]:
+class Recorded(torch.autograd.Function):
+    """``apply(*inputs, kernel, describe)`` calls a kernel on plain tensors, with gradients."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Any:
+        *operands, kernel, describe = inputs
+        output = kernel(*operands)
+        if output is None:  # It has written in place.
+            output = operands[0]
+            ctx.mark_dirty(output)
+        record(ctx, describe(*operands), _as_tuple(output))
+        return output
+
+    backward = staticmethod(pull_back)
+
+
+def differentiable(
+    op: Any, kernel: Callable[..., Any], describe: Callable[..., Call]
+) -> Callable[..., Any]:
     """Give a custom op its rules, and return the function through which to call it.
 
-    ``describe`` takes the op's inputs.
+    ``kernel`` is what the op runs, and ``describe`` takes the same inputs.
     """
 
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -168,6 +201,10 @@ def differentiable(op: Any, describe: Callable[..., Call]) -> Callable[..., Any]
     register_vmap(op)
 
     def call_op(*inputs: Any) -> Any:
+        if can_skip_dispatcher(inputs):
+            if needs_gradient(*inputs):
+                return Recorded.apply(*inputs, kernel, describe)  # type: ignore[no-untyped-call]
+            return kernel(*inputs)
         if not takes_derivatives() or not _is_inexact(inputs[0].dtype):
             return op(*inputs)
         call = describe(*inputs)

@@ -57,7 +57,7 @@ def run_scatter(
         _ops.scatter_(at_least_1d(out), index, updates, kind, dim, *options)
         return out
     if out is data and _records_in_place(data, options.reduction):
-        _ops.ScatterInPlace.apply(data, index, updates, kind, dim, *options)  # type: ignore[no-untyped-call]
+        _ops.record_scatter_(data, index, updates, kind, dim, *options)
         return data
     if in_place and (options.reduction in ("mul", "min", "max") or is_transformed()):
         data = data.clone()  # These gradients read the old values.

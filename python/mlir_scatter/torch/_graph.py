@@ -11,9 +11,10 @@ from .. import graph
 from .._graph_text import propagate_text, softmax_text
 from .._plan import find_plan, operands
 from . import _standard
-from ._autograd import Call, differentiable
-from ._bridge import to_array, to_tensor, type_of
+from ._autograd import Call, custom_op, differentiable
+from ._bridge import TARGET, to_array, type_of
 from ._tensors import promote_under_autocast
+from ._transforms import refuse_tangents
 
 _propagate_text = functools.lru_cache(maxsize=1024)(propagate_text)
 _softmax_text = functools.lru_cache(maxsize=1024)(softmax_text)
@@ -24,8 +25,7 @@ def _options(features: Tensor) -> dict[str, Any]:
     return {"accumulator": np.float32} if features.dtype in (torch.float16, torch.bfloat16) else {}
 
 
-@torch.library.custom_op("mlir_scatter::propagate", mutates_args=(), device_types="cpu")
-def _propagate_op(
+def _propagate_kernel(
     features: Tensor,
     sources: Tensor,
     targets: Tensor,
@@ -35,6 +35,7 @@ def _propagate_op(
     reduction: str,
     size: int,
 ) -> Tensor:
+    refuse_tangents(features)
     groups: Any = to_array(targets)
     if starts is not None and order is not None:
         # Anyone may call an op, so only the arrays of a live plan are believed.
@@ -42,7 +43,11 @@ def _propagate_op(
         groups = plan if plan and plan.size == size else groups
     scales = None if weights is None else to_array(weights)
     arguments = to_array(features), to_array(sources), groups, scales, reduction, size
-    return to_tensor(graph.propagate(*arguments, **_options(features)))
+    result: Tensor = graph.propagate(*arguments, target=TARGET, **_options(features))
+    return result
+
+
+_propagate_op = custom_op("mlir_scatter::propagate")(_propagate_kernel)
 
 
 @_propagate_op.register_fake
@@ -50,10 +55,16 @@ def _(features: Tensor, *rest: Any) -> Tensor:
     return features.new_empty((rest[-1], *features.shape[1:]))
 
 
-@torch.library.custom_op("mlir_scatter::softmax", mutates_args=(), device_types="cpu")
-def _softmax_op(values: Tensor, indices: Tensor, size: int, wrap_negative: bool) -> Tensor:
+def _softmax_kernel(values: Tensor, indices: Tensor, size: int, wrap_negative: bool) -> Tensor:
+    refuse_tangents(values)
     arrays = to_array(values), to_array(indices)
-    return to_tensor(graph.scatter_softmax(*arrays, size, wrap_negative=wrap_negative))
+    result: Tensor = graph.scatter_softmax(
+        *arrays, size, wrap_negative=wrap_negative, target=TARGET
+    )
+    return result
+
+
+_softmax_op = custom_op("mlir_scatter::softmax")(_softmax_kernel)
 
 
 @_softmax_op.register_fake
@@ -76,8 +87,8 @@ def _describe_softmax(values: Tensor, indices: Tensor, size: int, wrap_negative:
     return Call(_softmax_text(wrap_negative, *map(type_of, arguments)), arguments, (0, 1, None))
 
 
-_propagate = differentiable(_propagate_op, _describe_propagate)
-softmax = differentiable(_softmax_op, _describe_softmax)
+_propagate = differentiable(_propagate_op, _propagate_kernel, _describe_propagate)
+softmax = differentiable(_softmax_op, _softmax_kernel, _describe_softmax)
 
 
 def _indices(indices: Tensor | graph.Plan) -> Tensor:

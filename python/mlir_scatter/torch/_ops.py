@@ -13,9 +13,9 @@ from torch import Tensor
 from .. import _ops as core
 from .._ir.named import GatherOptions, ScatterOptions
 from .._op_text import gather_text, scatter_text
-from ._autograd import Call, differentiable, pull_back, record
-from ._bridge import to_array, to_tensor, type_of
-from ._transforms import register_vmap
+from ._autograd import Call, Recorded, custom_op, differentiable
+from ._bridge import TARGET, to_array, type_of
+from ._transforms import can_skip_dispatcher, refuse_tangents, register_vmap
 
 _scatter_text = functools.lru_cache(maxsize=1024)(scatter_text)
 _gather_text = functools.lru_cache(maxsize=1024)(gather_text)
@@ -23,11 +23,11 @@ _OPERANDS = (
     "Tensor indices, Tensor updates, str kind, SymInt axis, str reduction, bool include_self"
 )
 _ARGUMENTS = f"{_OPERANDS}, str bounds, bool wrap_negative, bool accumulate_f32"
-_op = functools.partial(torch.library.custom_op, mutates_args=(), device_types="cpu")
 
 
+@functools.lru_cache(maxsize=1024)
 def _options(
-    data: Tensor,
+    dtype: torch.dtype,
     kind: str,
     axis: int,
     reduction: str,
@@ -36,50 +36,55 @@ def _options(
     wrap_negative: bool = False,
     accumulate_f32: bool = False,
 ) -> ScatterOptions:
-    rounds = data.dtype in (torch.float16, torch.bfloat16) and reduction in ("add", "mul", "mean")
+    rounds = dtype in (torch.float16, torch.bfloat16) and reduction in ("add", "mul", "mean")
     accumulator = np.float32 if accumulate_f32 and rounds else None
     return ScatterOptions(
         kind, axis, reduction, include_self, bounds, wrap_negative, accumulator=accumulator
     )
 
 
-@_op("mlir_scatter::scatter", schema=f"(Tensor data, {_ARGUMENTS}) -> Tensor")
-def _scatter(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> Tensor:
+def _scatter(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> Any:
+    refuse_tangents(data)
     arrays = to_array(data), to_array(indices), to_array(updates)
-    return to_tensor(core.scatter(_options(data, *rest), *arrays, None, "cpu"))
+    return core.scatter(_options(data.dtype, *rest), *arrays, None, TARGET)
 
 
-@_op(
+def _scatter_in_place(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> None:
+    refuse_tangents(data)
+    options, array = _options(data.dtype, *rest), to_array(data)
+    core.scatter(options, array, to_array(indices), to_array(updates), array, TARGET)
+
+
+def _scatter_arg(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> Any:
+    """A minimum or maximum with the positions of the winners, which get all of the gradient."""
+    refuse_tangents(data)
+    options = _options(data.dtype, *rest)._replace(return_arg=True)
+    return core.scatter(options, to_array(data), to_array(indices), to_array(updates), None, TARGET)
+
+
+def _gather(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Tensor:
+    refuse_tangents(data)
+    options = GatherOptions(kind, axis, bounds, wrap_negative=False)
+    result: Tensor = core.gather(options, to_array(data), to_array(indices), TARGET)
+    return result
+
+
+_scatter_op = custom_op("mlir_scatter::scatter", schema=f"(Tensor data, {_ARGUMENTS}) -> Tensor")(
+    _scatter
+)
+_scatter_in_place_op = custom_op(
     "mlir_scatter::scatter_",
     schema=f"(Tensor(a0!) data, {_ARGUMENTS}) -> ()",
     mutates_args=["data"],
-)
-def scatter_(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> None:
-    array = to_array(data)
-    core.scatter(_options(data, *rest), array, to_array(indices), to_array(updates), array, "cpu")
-
-
-@_op(
+)(_scatter_in_place)
+_scatter_arg_op = custom_op(
     "mlir_scatter::scatter_arg",
     schema=f"(Tensor data, {_OPERANDS}, str bounds) -> (Tensor, Tensor)",
-)
-def _scatter_arg(
-    data: Tensor, indices: Tensor, updates: Tensor, *rest: Any
-) -> tuple[Tensor, Tensor]:
-    """A minimum or maximum with the positions of the winners, which get all of the gradient."""
-    options = _options(data, *rest)._replace(return_arg=True)
-    arrays = to_array(data), to_array(indices), to_array(updates)
-    values, arg = core.scatter(options, *arrays, None, "cpu")
-    return to_tensor(values), to_tensor(arg)
+)(_scatter_arg)
+_gather_op = custom_op("mlir_scatter::gather")(_gather)
 
 
-@_op("mlir_scatter::gather")
-def _gather(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Tensor:
-    options = GatherOptions(kind, axis, bounds, wrap_negative=False)
-    return to_tensor(core.gather(options, to_array(data), to_array(indices), "cpu"))
-
-
-@_op("mlir_scatter::segment_ids")
+@custom_op("mlir_scatter::segment_ids")
 def segment_ids(indptr: Tensor, length: int) -> Tensor:
     """For each of ``length`` positions, the range of ``indptr`` that holds it.
 
@@ -89,21 +94,23 @@ def segment_ids(indptr: Tensor, length: int) -> Tensor:
     if (pointers[..., 1:] < pointers[..., :-1]).any():
         raise ValueError("expected an 'indptr' whose values never decrease")
     zeros = np.broadcast_to(np.int64(0), (*pointers.shape[:-1], length + 1))
-    starts = core.scatter_elements(zeros, pointers, 1, -1, reduction="add", wrap_negative=False)
-    return to_tensor(starts)[..., :length].cumsum(-1).sub_(1)
+    starts: Tensor = core.scatter_elements(
+        zeros, pointers, 1, -1, reduction="add", wrap_negative=False, target=TARGET
+    )
+    return starts[..., :length].cumsum(-1).sub_(1)
 
 
-@_scatter.register_fake
+@_scatter_op.register_fake
 def _(data: Tensor, *_: Any) -> Tensor:
     return data.new_empty(data.shape)
 
 
-@_scatter_arg.register_fake
+@_scatter_arg_op.register_fake
 def _(data: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
     return data.new_empty(data.shape), data.new_empty(data.shape, dtype=torch.int64)
 
 
-@_gather.register_fake
+@_gather_op.register_fake
 def _(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Tensor:
     if kind == "elements":
         return data.new_empty(indices.shape)
@@ -125,7 +132,7 @@ def _describe_scatter(
     *rest: Any,
     return_arg: bool = False,
 ) -> Call:
-    options = _options(data, kind, int(axis), *rest)._replace(return_arg=return_arg)
+    options = _options(data.dtype, kind, int(axis), *rest)._replace(return_arg=return_arg)
     types = type_of(data), type_of(indices, static_last=kind == "nd"), type_of(updates)
     adds = options.reduction == "add" and options.include_self
     return Call(_scatter_text(options, *types), (data, indices, updates), range(3), adds)
@@ -136,23 +143,23 @@ def _describe_gather(data: Tensor, indices: Tensor, kind: str, axis: int, bounds
     return Call(_gather_text(options, type_of(data), type_of(indices)), (data, indices), range(2))
 
 
-class ScatterInPlace(torch.autograd.Function):
-    """``scatter_`` with gradients, which a custom op that mutates cannot have.
-
-    It serves the reductions whose gradients do not read what the destination held.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, data: Tensor, *rest: Any) -> Tensor:
-        scatter_(data, *rest)
-        ctx.mark_dirty(data)
-        record(ctx, _describe_scatter(data, *rest), [data])
-        return data
-
-    backward = staticmethod(pull_back)
+def scatter_(*inputs: Any) -> None:
+    """In place, with no gradient."""
+    if can_skip_dispatcher(inputs[:3]) and not inputs[0].is_inference():
+        _scatter_in_place(*inputs)
+        torch.autograd.graph.increment_version(inputs[0])
+    else:
+        _scatter_in_place_op(*inputs)
 
 
-scatter = differentiable(_scatter, _describe_scatter)
-scatter_arg = differentiable(_scatter_arg, functools.partial(_describe_scatter, return_arg=True))
-gather = differentiable(_gather, _describe_gather)
+def record_scatter_(*inputs: Any) -> None:
+    """In place, for a reduction whose gradients do not read what the destination held."""
+    Recorded.apply(*inputs, scatter_, _describe_scatter)  # type: ignore[no-untyped-call]
+
+
+scatter = differentiable(_scatter_op, _scatter, _describe_scatter)
+scatter_arg = differentiable(
+    _scatter_arg_op, _scatter_arg, functools.partial(_describe_scatter, return_arg=True)
+)
+gather = differentiable(_gather_op, _gather, _describe_gather)
 register_vmap(segment_ids)

@@ -91,11 +91,15 @@ def is_lazy(tensor: Tensor) -> bool:
     return not torch.compiler.is_compiling() and tensor.is_neg()
 
 
-def needs_gradient(*tensors: Tensor) -> bool:
+def needs_gradient(*values: object) -> bool:
     """Whether derivatives may be taken. A transform's wrappers do not say."""
     if is_transformed():
         return True
-    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+    if torch.is_grad_enabled():
+        for value in values:
+            if isinstance(value, Tensor) and value.requires_grad:
+                return True
+    return False
 
 
 def promote_under_autocast(one: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:

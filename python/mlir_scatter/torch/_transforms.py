@@ -1,4 +1,4 @@
-"""What ``torch.func``, forward mode and the two ``vmap``s are doing around a call.
+"""What torch is doing around a call: transforms, forward mode, dispatch modes.
 
 torch has no public way to ask, so its private names stand here and nowhere else.
 """
@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from torch._C import _functorch
 from torch.autograd import forward_ad
+from torch.nn import Parameter
+from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_map
 
 _DERIVATIVES = (_functorch.TransformType.Grad, _functorch.TransformType.Jvp)
@@ -28,9 +30,57 @@ def takes_derivatives() -> bool:
     )
 
 
-def drops_tangents() -> bool:
-    """Whether a custom op that ran now would silently give its results zero tangents."""
-    return forward_ad._current_level >= 0 and torch._C._is_fwd_grad_enabled()
+def _keys_of_plain_tensors() -> set[int]:
+    keys = set()
+    for inference in (False, True):
+        with torch.inference_mode(inference), _disable_current_modes():  # type: ignore[no-untyped-call]
+            keys.add(torch._C._dispatch_keys(torch.empty(0, device="cpu")).raw_repr())
+    return keys
+
+
+_PLAIN_KEYS = _keys_of_plain_tensors()
+
+
+def is_plain(tensor: object) -> bool:
+    """Whether this is a CPU tensor whose memory holds its values: no wrapper, no lazy sign."""
+    if type(tensor) is not Tensor and type(tensor) is not Parameter:
+        return False
+    return torch._C._dispatch_keys(tensor).raw_repr() in _PLAIN_KEYS
+
+
+def is_eager() -> bool:
+    """Whether nothing traces or transforms the ops that are called."""
+    return not (
+        torch.compiler.is_compiling() or is_transformed() or torch._C._len_torch_dispatch_stack()
+    )
+
+
+def can_skip_dispatcher(inputs: Sequence[object]) -> bool:
+    """Whether torch's dispatcher would only call the kernel, which takes it some 30 µs."""
+    if not is_eager() or torch.autograd._profiler_enabled():
+        return False
+    for value in inputs:
+        if isinstance(value, Tensor) and not is_plain(value):
+            return False
+    return True
+
+
+without_torch_function = torch._C.DisableTorchFunction
+
+
+def saved_tensor_hooks() -> object:
+    """What packs the tensors that autograd saves, as under ``checkpoint``."""
+    return torch._C._autograd._top_saved_tensors_default_hooks(True)
+
+
+def refuse_tangents(tensor: Tensor) -> None:
+    """For the kernel of a custom op, to whose results torch would silently give zero tangents."""
+    dual = forward_ad._current_level >= 0 and torch._C._is_fwd_grad_enabled()
+    if dual and (tensor.is_floating_point() or tensor.is_complex()):
+        raise NotImplementedError(
+            "torch.ops.mlir_scatter has no forward-mode differentiation; "
+            "call the functions of mlir_scatter.torch"
+        )
 
 
 def _map(function: Callable[..., Any], count: int, dims: Any, inputs: tuple[Any, ...]) -> Any:

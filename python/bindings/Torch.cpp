@@ -1,0 +1,132 @@
+//===- Torch.cpp - torch as the host of a call ----------------------------===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+// Nothing here is compiled against torch. Tensors are read through their Python
+// attributes, and its threads are reached through its stable C interface.
+
+#include "Torch.h"
+
+#include <atomic>
+#include <dlfcn.h>
+
+using namespace mlir::scatter;
+using namespace mlir::scatter::python;
+
+namespace {
+using RangeFunction = void (*)(int64_t begin, int64_t end, void *context);
+using ParallelFor = int32_t (*)(int64_t begin, int64_t end, int64_t grain,
+                                RangeFunction function, void *context);
+
+struct Torch {
+  Torch() {
+    for (unsigned i = 0; i < kNumElementTypes; ++i) {
+      std::string name = getName(static_cast<ElementType>(i)).str();
+      dtypes[i] = nb::getattr(module, name.c_str(), nb::none());
+    }
+    // torch 2.9 lacks the function, and gets our pool with its thread count.
+    if (void *library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD))
+      parallelFor =
+          reinterpret_cast<ParallelFor>(dlsym(library, "torch_parallel_for"));
+  }
+
+  static nb::object intern(const char *name) {
+    return nb::steal(PyUnicode_InternFromString(name));
+  }
+
+  nb::module_ module = nb::module_::import_("torch");
+  nb::object empty = module.attr("empty");
+  nb::object countThreads = module.attr("get_num_threads");
+  nb::object cpu = module.attr("device")("cpu");
+  nb::object dtypes[kNumElementTypes];
+  nb::object dataPtr = intern("data_ptr"), device = intern("device"),
+             dtype = intern("dtype"), shape = intern("shape"),
+             stride = intern("stride");
+  nb::object emptyKeywords = nb::make_tuple(dtype, device);
+  ParallelFor parallelFor = nullptr;
+};
+
+struct Tasks {
+  std::atomic<int64_t> next;
+  int64_t count;
+  scatter_task task;
+  void *argument;
+};
+} // namespace
+
+/// Set by `load_torch`, and never freed, since Python may have ended by then.
+static const Torch *torch = nullptr;
+
+static const Torch &getTorch() {
+  if (!torch)
+    throw nb::value_error("this target is mlir_scatter.torch's own");
+  return *torch;
+}
+
+static void runOnTorch(void *, int64_t count, scatter_task task,
+                       void *argument) {
+  // torch splits a range evenly, but tasks differ in length.
+  auto takeTasks = [](int64_t, int64_t, void *context) {
+    auto &tasks = *static_cast<Tasks *>(context);
+    for (int64_t i = tasks.next++; i < tasks.count; i = tasks.next++)
+      tasks.task(tasks.argument, i);
+  };
+  Tasks tasks{0, count, task, argument};
+  if (torch->parallelFor(0, count, /*grain=*/1, takeTasks, &tasks) != 0)
+    takeTasks(0, count, &tasks);
+}
+
+void python::lendTorchThreads(scatter_host &host) {
+  host.threads = nb::cast<int64_t>(getTorch().countThreads());
+  if (torch->parallelFor)
+    host.parallel_for = runOnTorch;
+}
+
+static void *getData(nb::handle tensor) {
+  return PyLong_AsVoidPtr(tensor.attr(torch->dataPtr)().ptr());
+}
+
+std::pair<nb::object, void *> python::allocateTensor(const ValueType &type,
+                                                     const int64_t *shape) {
+  nb::list sizes;
+  for (size_t d = 0; d < type.shape.size(); ++d)
+    sizes.append(shape[d]);
+  PyObject *arguments[] = {
+      sizes.ptr(), torch->dtypes[static_cast<unsigned>(type.element)].ptr(),
+      torch->cpu.ptr()};
+  nb::object tensor = nb::steal(PyObject_Vectorcall(
+      torch->empty.ptr(), arguments, 1, torch->emptyKeywords.ptr()));
+  if (!tensor)
+    throw nb::python_error();
+  return {tensor, getData(tensor)};
+}
+
+/// A NumPy array over a plain CPU tensor. `Tensor.numpy()` lacks the narrow
+/// types, and forbids the tensor's storage to grow ever after.
+static nb::object viewTensor(nb::handle tensor) {
+  nb::object dtype = tensor.attr(getTorch().dtype);
+  std::optional<ElementType> element = findElementType([&](ElementType type) {
+    return torch->dtypes[static_cast<unsigned>(type)].is(dtype);
+  });
+  if (!element)
+    throwUnsupportedType(nb::str(dtype).c_str());
+  ArrayView view;
+  view.element = *element;
+  view.writable = true;
+  view.data = static_cast<char *>(getData(tensor));
+  for (nb::handle size : nb::cast<nb::tuple>(tensor.attr(torch->shape)))
+    view.sizes.push_back(nb::cast<int64_t>(size));
+  for (nb::handle stride : nb::cast<nb::tuple>(tensor.attr(torch->stride)()))
+    view.strides.push_back(nb::cast<int64_t>(stride));
+  if (!view.data && !view.isEmpty())
+    throw nb::value_error("the tensor's storage has been freed");
+  return makeArray(view, nb::borrow(tensor));
+}
+
+void python::bindTorch(nb::module_ &module) {
+  module.attr("TORCH_TARGET") = kTorchTarget.data();
+  module.def("load_torch", [] {
+    if (!torch)
+      torch = new Torch;
+  });
+  module.def("view_tensor", viewTensor);
+}

@@ -1,0 +1,24 @@
+//===- Torch.h - torch as the host of a call --------------------*- C++ -*-===//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+
+#ifndef SCATTER_PYTHON_BINDINGS_TORCH_H
+#define SCATTER_PYTHON_BINDINGS_TORCH_H
+
+#include "Arrays.h"
+#include "scatter/Runtime/Runtime.h"
+
+namespace mlir::scatter::python {
+
+/// The CPU target, on torch's threads and with torch's tensors as results.
+constexpr llvm::StringLiteral kTorchTarget = "cpu-in-torch";
+
+/// Gives `host` the threads of torch, as many as it may use now.
+void lendTorchThreads(scatter_host &host);
+
+/// A new contiguous tensor, and its first element.
+std::pair<nb::object, void *> allocateTensor(const ValueType &type,
+                                             const int64_t *shape);
+
+} // namespace mlir::scatter::python
+
+#endif // SCATTER_PYTHON_BINDINGS_TORCH_H
