@@ -1,4 +1,4 @@
-"""Writes a function that gathers rows, combines them element by element, and scatters the result."""
+"""Writes a function that gathers rows, combines them element by element, and scatters them."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -57,7 +57,7 @@ class Program(NamedTuple):
 
 
 def message_text(program: Program, *types: ArrayType) -> str:
-    """A function of the destination, the operands and the indices, of which the first are targets."""
+    """A function of the destination, the operands and the indices, with the targets first."""
     builder = Builder()
     data, *rest = (builder.tensor_argument(f"argument{i}", type) for i, type in enumerate(types))
     operands, indices = rest[: len(program.reads)], rest[len(program.reads) :]

@@ -108,7 +108,8 @@ def scatter(
             if updates.is_floating_point():  # A value of the group would tie for the gradient.
                 start = torch.full_like(start, float("inf" if reduction == "min" else "-inf"))
             data = data.scatter(dim, index, start)
-        result = data.scatter_reduce(dim, index, updates, "a" + reduction)
+        # The older ONNX exporter declares the result flat, unless a view says otherwise.
+        result = data.scatter_reduce(dim, index, updates, "a" + reduction).view(data.shape)
     else:
         raise ValueError(f"torch's own ops have no reduction '{reduction}'")
     return result.narrow(dim, 0, size) if bounds == "drop" else result

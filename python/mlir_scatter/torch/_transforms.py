@@ -59,10 +59,7 @@ def can_skip_dispatcher(inputs: Sequence[object]) -> bool:
     """Whether torch's dispatcher would only call the kernel, which takes it some 30 µs."""
     if not is_eager() or torch.autograd._profiler_enabled():
         return False
-    for value in inputs:
-        if isinstance(value, Tensor) and not is_plain(value):
-            return False
-    return True
+    return all([is_plain(value) for value in inputs if isinstance(value, Tensor)])
 
 
 without_torch_function = torch._C.DisableTorchFunction

@@ -1,5 +1,8 @@
 """mlir_scatter.torch against torch: values, gradients, in-place forms and errors."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 
@@ -284,3 +287,25 @@ def test_bad_input_names_its_cause_and_writes_nothing(call, error, message):
     with pytest.raises(error, match=message):
         call(data, torch.arange(3))
     assert not data.any()
+
+
+def test_results_and_inputs_can_still_grow():
+    data, index = values(3), torch.tensor([1, 1, 0])
+    for tensor in (mst.index_add(data, 0, index, data), mst.index_select(data, 0, index), data):
+        assert tensor.resize_(1000).numel() == 1000
+
+
+def test_the_threads_are_those_of_torch():
+    script = """if True:
+        import os, torch, mlir_scatter.torch as mst
+        torch.set_num_threads(3)
+        x, index = torch.randn(20_000, 64), torch.randint(20_000, (400_000,))
+        mst.propagate(x[:9], index[:9] % 9, index[:9] % 9)
+        x.sin()
+        before = set(os.listdir("/proc/self/task"))
+        mst.propagate(x, index, index)
+        assert set(os.listdir("/proc/self/task")) <= before
+    """
+    if torch.__version__ < "2.10":
+        pytest.skip("torch lends its threads from 2.10 on")
+    subprocess.run([sys.executable, "-c", script], check=True)
