@@ -41,6 +41,13 @@ struct Torch {
   nb::object dataPtr = intern("data_ptr"), device = intern("device"),
              dtype = intern("dtype"), shape = intern("shape"),
              stride = intern("stride");
+  nb::object tensorType = module.attr("Tensor");
+  nb::object parameterType = module.attr("nn").attr("Parameter");
+  nb::object hasStorage = module.attr("_C").attr("_has_storage");
+  nb::object isCpu = intern("is_cpu"), isNested = intern("is_nested");
+  /// The methods that tell whether a tensor's values are not those it stores.
+  nb::object isLazy[3] = {intern("is_neg"), intern("is_conj"),
+                          intern("_is_zerotensor")};
   nb::object emptyKeywords = nb::make_tuple(dtype, device);
   ParallelFor parallelFor = nullptr;
 };
@@ -122,11 +129,35 @@ static nb::object viewTensor(nb::handle tensor) {
   return makeArray(view, nb::borrow(tensor));
 }
 
+/// Whether each tensor among `values` is on the CPU and holds its values in its
+/// memory: no subclass, wrapper, sparse layout or lazy sign.
+static bool arePlain(const nb::args &values) {
+  auto *tensorType =
+      reinterpret_cast<PyTypeObject *>(getTorch().tensorType.ptr());
+  auto isTrue = [](const nb::object &flag) { return flag.ptr() == Py_True; };
+  for (nb::handle value : values) {
+    if (!PyObject_TypeCheck(value.ptr(), tensorType))
+      continue;
+    nb::handle type = value.type();
+    if (!type.is(torch->tensorType) && !type.is(torch->parameterType))
+      return false;
+    if (!isTrue(value.attr(torch->isCpu)) ||
+        isTrue(value.attr(torch->isNested)) ||
+        !isTrue(torch->hasStorage(value)))
+      return false;
+    for (const nb::object &method : torch->isLazy)
+      if (isTrue(value.attr(method)()))
+        return false;
+  }
+  return true;
+}
+
 void python::bindTorch(nb::module_ &module) {
   module.attr("TORCH_TARGET") = kTorchTarget.data();
   module.def("load_torch", [] {
     if (!torch)
       torch = new Torch;
   });
+  module.def("are_plain", arePlain);
   module.def("view_tensor", viewTensor);
 }

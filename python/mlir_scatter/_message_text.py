@@ -9,6 +9,7 @@ from ._ir import kernels, named
 from ._ir.builder import Builder
 from ._ir.named import GatherOptions, ScatterOptions
 from ._ir.scalars import Scalar
+from ._op_text import with_plan
 
 
 def _sigmoid(x: Scalar) -> Scalar:
@@ -57,10 +58,15 @@ class Program(NamedTuple):
 
 
 def message_text(program: Program, *types: ArrayType) -> str:
-    """A function of the destination, the operands and the indices, with the targets first."""
+    """A function of the destination, the operands and the indices, with the targets first.
+
+    A plan's starts and order may follow.
+    """
     builder = Builder()
-    data, *rest = (builder.tensor_argument(f"argument{i}", type) for i, type in enumerate(types))
+    count = 2 + len(program.reads) + max(read.index or 0 for read in program.reads)
+    data, *rest = (builder.tensor_argument(f"argument{i}", types[i]) for i in range(count))
     operands, indices = rest[: len(program.reads)], rest[len(program.reads) :]
+    indices[0] = with_plan(builder, indices[0], types[count:])
     shape, rank = indices[0].shape + data.shape[1:], data.rank
 
     inputs = []

@@ -16,7 +16,7 @@ from ._kernels import Template
 
 _EXTENT = Template(extent_text)
 _SORT = Template(plan_text)
-_MAX_LENGTH = 2**31 - 2
+MAX_LENGTH = 2**31 - 2
 
 _by_address: "weakref.WeakValueDictionary[int, Plan]" = weakref.WeakValueDictionary()
 
@@ -59,8 +59,8 @@ class Plan:
     def _sort(self, indices: Any, size: int | None) -> None:
         given = np.array(as_array(as_indices(indices)))
         count = count_groups(size, given, "cpu")
-        if max((count, *given.shape)) > _MAX_LENGTH:
-            raise ValueError(f"a plan holds at most {_MAX_LENGTH} indices and as many rows")
+        if max((count, *given.shape)) > MAX_LENGTH:
+            raise ValueError(f"a plan holds at most {MAX_LENGTH} indices and as many rows")
         arrays = _Sorted(*_SORT("cpu", None, given, count))
         unwrapped = given if given.min(initial=0) < 0 else None
         vars(self).update(size=count, _sorted=arrays, _unwrapped=unwrapped)

@@ -19,6 +19,7 @@ from torch_geometric.utils.num_nodes import maybe_num_nodes
 
 from .torch import _deferred, _graph, _standard
 from .torch._messages import aggregate, linearize
+from .torch._sorted_graphs import forget_graphs
 from .torch._tensors import choose
 from .torch._transforms import is_eager, is_plain, without_torch_function
 from .torch_scatter._groups import Groups
@@ -138,7 +139,8 @@ def enable() -> None:
 
 
 def disable() -> None:
-    """Undo ``enable``."""
+    """Undo ``enable``, and free the graphs that were sorted."""
+    forget_graphs()
     _rebind({id(ours): original for original, ours in _REPLACEMENTS})
     if vars(MessagePassing).get("__call__") is _call_layer:
         del MessagePassing.__call__

@@ -5,8 +5,6 @@ from torch import Tensor
 from .._arrays import ArrayType, dtype_of
 from .._library import native
 
-native.load_torch()
-
 #: The CPU, on torch's threads. It takes arrays, and its results are tensors that torch allocated.
 TARGET = native.TORCH_TARGET
 to_array = native.view_tensor

@@ -94,6 +94,8 @@ class Deferred(Tensor):
 
 
 def computed(values: Any) -> Any:
+    if type(values) is Tensor:
+        return values
     return tree_map_only(Deferred, Deferred.compute, values)
 
 
@@ -138,10 +140,10 @@ class Deferring(TorchFunctionMode):
         super().__init__()
         self._plain_index = plain_index
         self._hooks = saved_tensor_hooks()
-        self._made: list[weakref.ref[Deferred]] = []
+        self._made: weakref.WeakValueDictionary[int, Deferred] = weakref.WeakValueDictionary()
 
     def alive(self) -> list[Deferred]:
-        return [tensor for reference in self._made if (tensor := reference()) is not None]
+        return list(self._made.values())
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -165,7 +167,7 @@ class Deferring(TorchFunctionMode):
             tensor: Deferred = _Linked.apply(term, dtype, *inputs)  # type: ignore[no-untyped-call]
         else:
             tensor = Deferred.of(term, dtype, torch.is_grad_enabled())
-        self._made.append(weakref.ref(tensor))
+        self._made[id(tensor)] = tensor
         return tensor
 
     def _gather(self, table: Tensor, dim: object, index: Tensor) -> Deferred | None:

@@ -22,12 +22,13 @@ class Options(NamedTuple):
 
 def lower_index(data: Tensor, index: Tensor, dim: int) -> tuple[str, Tensor]:
     """The kind of op for an element-wise index: rows, where it only varies along ``dim``."""
-    others = [d for d in range(index.dim()) if d != dim]
-    if index.dim() != data.dim() or not all(
-        index.size(d) == data.size(d) != 0 and (index.size(d) == 1 or index.stride(d) == 0)
-        for d in others
-    ):
+    sizes, full = index.shape, data.shape
+    if len(sizes) != len(full):
         return "elements", index
+    others = [d for d in range(len(sizes)) if d != dim]
+    for d in others:
+        if not (sizes[d] == full[d] != 0 and (sizes[d] == 1 or index.stride(d) == 0)):
+            return "elements", index
     for d in reversed(others):
         index = index.select(d, 0)
     return "rows", index

@@ -16,6 +16,7 @@ from .._kernels import Template
 from .._message_text import Program, Read, message_text
 from ._autograd import Call, Recorded
 from ._bridge import TARGET, to_array, type_of
+from ._sorted_graphs import find_sorted
 from ._tensors import needs_gradient
 
 #: Narrower floats are left to torch, which rounds after each op.
@@ -41,15 +42,15 @@ class Term:
     def walk(self) -> list["Term"]:
         """Each term once, after its operands."""
         seen: dict[Term, None] = {}
-
-        def visit(term: Term) -> None:
-            if term not in seen:
-                for operand in term.operands:
-                    visit(operand)
-                seen[term] = None
-
-        visit(self)
+        self._visit(seen)
         return list(seen)
+
+    def _visit(self, seen: dict["Term", None]) -> None:
+        # A recursive closure would be a cycle, and keep the tensors until the next collection.
+        if self not in seen:
+            for operand in self.operands:
+                operand._visit(seen)
+            seen[self] = None
 
 
 def linearize(
@@ -78,7 +79,12 @@ def linearize(
 
 
 def _kernel(*inputs: Any) -> Any:
-    return _MESSAGES.run(TARGET, inputs[-1], tuple(map(to_array, inputs[:-1])))
+    *tensors, program = inputs
+    targets = 1 + len(program.reads)
+    if found := find_sorted(tensors[targets], len(tensors[0])):
+        tensors[targets] = found[0]
+        tensors += found[1:]
+    return _MESSAGES.run(TARGET, program, tuple(map(to_array, tensors)))
 
 
 def _describe(*inputs: Any) -> Call:

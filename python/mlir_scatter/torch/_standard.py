@@ -16,7 +16,7 @@ from .._arrays import ELEMENT_TYPES
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
-_COMPILED_TYPES = tuple(getattr(torch, name) for name in ELEMENT_TYPES if hasattr(torch, name))
+_COMPILED_TYPES = {getattr(torch, name) for name in ELEMENT_TYPES if hasattr(torch, name)}
 
 
 def is_needed(*values: object) -> bool:

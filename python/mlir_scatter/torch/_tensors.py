@@ -97,7 +97,7 @@ def needs_gradient(*values: object) -> bool:
         return True
     if torch.is_grad_enabled():
         for value in values:
-            if isinstance(value, Tensor) and value.requires_grad:
+            if getattr(value, "requires_grad", False):
                 return True
     return False
 

@@ -10,9 +10,11 @@ import torch
 from torch import Tensor
 from torch._C import _functorch
 from torch.autograd import forward_ad
-from torch.nn import Parameter
-from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_map
+
+from .._library import native
+
+native.load_torch()
 
 _DERIVATIVES = (_functorch.TransformType.Grad, _functorch.TransformType.Jvp)
 
@@ -30,22 +32,9 @@ def takes_derivatives() -> bool:
     )
 
 
-def _keys_of_plain_tensors() -> set[int]:
-    keys = set()
-    for inference in (False, True):
-        with torch.inference_mode(inference), _disable_current_modes():  # type: ignore[no-untyped-call]
-            keys.add(torch._C._dispatch_keys(torch.empty(0, device="cpu")).raw_repr())
-    return keys
-
-
-_PLAIN_KEYS = _keys_of_plain_tensors()
-
-
 def is_plain(tensor: object) -> bool:
     """Whether this is a CPU tensor whose memory holds its values: no wrapper, no lazy sign."""
-    if type(tensor) is not Tensor and type(tensor) is not Parameter:
-        return False
-    return torch._C._dispatch_keys(tensor).raw_repr() in _PLAIN_KEYS
+    return isinstance(tensor, Tensor) and native.are_plain(tensor)
 
 
 def is_eager() -> bool:
@@ -57,9 +46,7 @@ def is_eager() -> bool:
 
 def can_skip_dispatcher(inputs: Sequence[object]) -> bool:
     """Whether torch's dispatcher would only call the kernel, which takes it some 30 µs."""
-    if not is_eager() or torch.autograd._profiler_enabled():
-        return False
-    return all([is_plain(value) for value in inputs if isinstance(value, Tensor)])
+    return is_eager() and not torch.autograd._profiler_enabled() and native.are_plain(*inputs)
 
 
 without_torch_function = torch._C.DisableTorchFunction

@@ -10,7 +10,7 @@ from torch.utils.checkpoint import checkpoint
 from torch_geometric.utils import scatter
 
 import mlir_scatter.pyg
-from mlir_scatter.torch import _deferred, _ops
+from mlir_scatter.torch import _deferred, _ops, _sorted_graphs
 
 NODES, EDGES, WIDTH = 12, 40, 8
 
@@ -167,6 +167,21 @@ def test_a_bad_edge_raises_and_the_bits_do_not_depend_on_threads():
     assert torch.equal(results[0], results[1])
     with pytest.raises(IndexError):
         layer(x, edges + torch.tensor([[1], [0]]))
+
+
+def test_a_sorted_graph_is_reused_only_while_it_is_unchanged(monkeypatch):
+    monkeypatch.setattr(_sorted_graphs, "MIN_EDGES", 0)
+    layer, x = Layer(FUSED["gate"], "mean"), torch.randn(NODES, WIDTH)
+    edges = torch.randint(NODES, (2, 1000))
+    mlir_scatter.pyg.enable()
+    first, *others = (layer(x, edges.clone()) for _ in range(5))
+    assert _sorted_graphs.find_sorted(edges[1], NODES)
+    assert all(torch.equal(first, other) for other in others)
+    edges.numpy()[1, 1:9] = (edges.numpy()[1, 1:9] + 1) % NODES
+    changed = layer(x, edges)
+    mlir_scatter.pyg.disable()
+    torch.testing.assert_close(changed, layer(x, edges))
+    assert not torch.allclose(changed, first)
 
 
 def test_enable_reaches_earlier_imports_and_leaves_torchscript_working():
