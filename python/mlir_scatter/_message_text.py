@@ -42,7 +42,7 @@ class Read(NamedTuple):
     #: The dimensions of the messages that the operand has. It is broadcast along the others.
     dims: tuple[int, ...]
     #: Which of the indices picks its rows, if they are gathered.
-    index: int | None = None
+    rows: int | None = None
     wrap_negative: bool = False
 
 
@@ -63,7 +63,7 @@ def message_text(program: Program, *types: ArrayType) -> str:
     A plan's starts and order may follow.
     """
     builder = Builder()
-    count = 2 + len(program.reads) + max(read.index or 0 for read in program.reads)
+    count = 2 + len(program.reads) + max(read.rows or 0 for read in program.reads)
     data, *rest = (builder.tensor_argument(f"argument{i}", types[i]) for i in range(count))
     operands, indices = rest[: len(program.reads)], rest[len(program.reads) :]
     indices[0] = with_plan(builder, indices[0], types[count:])
@@ -71,9 +71,9 @@ def message_text(program: Program, *types: ArrayType) -> str:
 
     inputs = []
     for read, operand in zip(program.reads, operands, strict=True):
-        if read.index is not None:
+        if read.rows is not None:
             options = GatherOptions("rows", wrap_negative=read.wrap_negative)
-            operand = named.gather(builder, options, operand, indices[read.index])
+            operand = named.gather(builder, options, operand, indices[read.rows])
         for position, dim in enumerate(read.dims):
             require_size(builder, "an operand", operand, position, shape[dim])
         inputs.append((operand, read.dims))

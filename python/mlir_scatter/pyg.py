@@ -30,12 +30,13 @@ _REDUCTIONS = {"any": "none", "sum": "add", "amin": "min", "amax": "max"} | {
 }
 _original_scatter: _Function = inspect.unwrap(utils.scatter)
 _original_softmax: _Function = inspect.unwrap(utils.softmax)
-_in_layer = ContextVar("in_layer", default=False)
+_original_lift: _Function = inspect.unwrap(MessagePassing._index_select_safe)
+_tracer: ContextVar[_deferred.Deferring | None] = ContextVar("tracer", default=None)
 
 
 def _plain_index(index: Tensor) -> Tensor:
     """PyG's ``Index`` is a tensor subclass that wraps the plain one."""
-    return index.as_tensor() if isinstance(index, Index) else index  # type: ignore[no-any-return]
+    return index.as_tensor() if isinstance(index, Index) else index
 
 
 def _replaces(original: _Function) -> Callable[[_Function], _Function]:
@@ -44,16 +45,11 @@ def _replaces(original: _Function) -> Callable[[_Function], _Function]:
     def decorate(function: _Function) -> _Function:
         @functools.wraps(original)
         def call(src: Tensor, *args: Any, **keywords: Any) -> Tensor:
-            if _standard.is_needed(src, *args):
-                return original(src, *args, **keywords)
-            if torch.compiler.is_compiling() or not _in_layer.get():
-                return function(src, *args, **keywords)
-            if _deferred.pending_term(src) is None or function is not _scatter:
-                src = _deferred.computed(src)
-            if isinstance(src, _deferred.Deferred) or is_plain(src):
-                with without_torch_function():  # The layer's tracer need not see our calls.
+            if isinstance(src, _deferred.Deferred):
+                with without_torch_function():  # Asking anything of it would compute it.
                     return function(src, *args, **keywords)
-            return function(src, *args, **keywords)
+            chosen = original if _standard.is_needed(src, *args) else function
+            return chosen(src, *args, **keywords)
 
         vars(call)["__prepare_scriptable__"] = lambda: original
         return call
@@ -90,6 +86,7 @@ def _softmax(
     num_nodes: int | None = None,
     dim: int = 0,
 ) -> Tensor:
+    src = _deferred.computed(src) if isinstance(src, _deferred.Deferred) else src
     if index is None or ptr is not None or dim != 0 or not src.is_floating_point():
         return _original_softmax(src, index, ptr, num_nodes, dim)
     size = maybe_num_nodes(index, num_nodes)
@@ -99,17 +96,26 @@ def _softmax(
 def _call_layer(layer: torch.nn.Module, *args: Any, **keywords: Any) -> Any:
     """``MessagePassing.__call__``. TorchScript, which compiles the other methods, ignores it."""
     call = torch.nn.Module.__call__
-    if not is_eager() or _standard.is_needed(None) or _in_layer.get():
+    if not is_eager() or _standard.is_needed(None) or _tracer.get():
         return call(layer, *args, **keywords)
-    tracer, token = _deferred.Deferring(_plain_index), _in_layer.set(True)
+    tracer = _deferred.Deferring()
+    token = _tracer.set(tracer)
     try:
-        with tracer:
-            result = call(layer, *args, **keywords)
+        result = call(layer, *args, **keywords)
+    except BaseException:
+        tracer.stop_watching()
+        raise
     finally:
-        _in_layer.reset(token)
-    # Nothing watches for writes from here on.
-    kept = [tensor.compute() for tensor in tracer.alive()]
-    return _deferred.computed(result) if kept else result
+        _tracer.reset(token)
+    return _deferred.computed(result) if tracer.finish() else result
+
+
+@functools.wraps(_original_lift)
+def _lift(layer: MessagePassing, table: Tensor, index: Tensor) -> Tensor:
+    """How a layer gathers its ``x_i`` and ``x_j``, unless it is scripted or compiled."""
+    tracer = _tracer.get()
+    rows = tracer.gather(table, layer.node_dim, _plain_index(index)) if tracer else None
+    return _original_lift(layer, table, index) if rows is None else rows
 
 
 _REPLACEMENTS = [
@@ -136,11 +142,13 @@ def enable() -> None:
     """
     _rebind({id(original): ours for original, ours in _REPLACEMENTS})
     MessagePassing.__call__ = _call_layer
+    MessagePassing._index_select_safe = _lift
 
 
 def disable() -> None:
     """Undo ``enable``, and free the graphs that were sorted."""
     forget_graphs()
     _rebind({id(ours): original for original, ours in _REPLACEMENTS})
+    MessagePassing._index_select_safe = _original_lift
     if vars(MessagePassing).get("__call__") is _call_layer:
         del MessagePassing.__call__

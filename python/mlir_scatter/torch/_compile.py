@@ -104,7 +104,7 @@ class _Region:
         self._terms: dict[Node, Term] = {}
 
     def constant(self, number: Any) -> Node:
-        keywords = {"dtype": self._messages.dtype, "device": self._messages.device}
+        keywords: dict[str, Any] = {"dtype": self._messages.dtype, "device": self._messages.device}
         node = self._graph.call_function(aten.full.default, ([], number), keywords)
         node.meta["val"] = self._messages.new_empty([])
         return node

@@ -1,6 +1,6 @@
 """Traces messages as a layer computes them, so that its aggregation can fuse them.
 
-Inside ``Deferring``, a gather of rows gives a ``Deferred`` tensor, and so does an element-wise
+``Deferring.gather`` gives a ``Deferred`` tensor, and so does an element-wise
 function of one. Any other use computes it, with the ops that were asked for. The layer's code runs
 once for each call, so its branches and side effects need no guards.
 """
@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.overrides import TorchFunctionMode
+from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .._message_text import FUNCTIONS
@@ -37,7 +37,8 @@ _NAMES = {
 } | {Tensor.__radd__: "add", Tensor.__rmul__: "mul", Tensor.__truediv__: "div"}
 # `device` is left out: `checkpoint` asks for it, and what it is given has to be computed before.
 _METADATA = {Tensor.size, Tensor.dim, Tensor.numel, Tensor.is_floating_point} | {
-    getattr(Tensor, name).__get__ for name in ("shape", "ndim", "dtype", "layout", "is_cpu", "is_cuda")
+    getattr(Tensor, name).__get__
+    for name in ("shape", "ndim", "dtype", "layout", "is_cpu", "is_cuda")
 }
 _WRITING_OPERATORS = {"__setitem__", "__set__", "numpy", "__array__", "__dlpack__"} | {
     f"__i{name}__" for name in ("add", "sub", "mul", "div", "truediv", "floordiv", "mod", "pow")
@@ -72,8 +73,8 @@ class Deferred(Tensor):
 
     @staticmethod
     def of(term: Term, dtype: torch.dtype, records_gradient: bool) -> "Deferred":
-        tensor: Deferred = Tensor._make_wrapper_subclass(  # type: ignore[assignment]
-            Deferred, term.shape, dtype=dtype, device="cpu"
+        tensor: Deferred = Tensor._make_wrapper_subclass(
+            Deferred, term.shape, dtype=dtype, device=torch.device("cpu")
         )
         tensor.term, tensor.records_gradient = term, records_gradient
         return tensor
@@ -134,31 +135,58 @@ def _written(func: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, An
 
 
 class Deferring(TorchFunctionMode):
-    """``plain_index`` unwraps a subclass that a library keeps indices in."""
+    """Sees torch's calls, which slows each of them, only while a deferred tensor is alive."""
 
-    def __init__(self, plain_index: Callable[[Tensor], Tensor]) -> None:
-        super().__init__()
-        self._plain_index = plain_index
+    def __init__(self) -> None:
         self._hooks = saved_tensor_hooks()
-        self._made: weakref.WeakValueDictionary[int, Deferred] = weakref.WeakValueDictionary()
+        self._alive: dict[int, weakref.ref[Deferred]] = {}
+        self._is_watching = False
 
-    def alive(self) -> list[Deferred]:
-        return list(self._made.values())
+    def gather(self, table: Tensor, dim: int, index: Tensor) -> Deferred | None:
+        """``table.index_select(dim, index)``, if that is worth deferring."""
+        # Under a mode of the user's, ours might outlive it, and the two would not nest.
+        if len(_get_current_function_mode_stack()) != self._is_watching:
+            return None
+        with without_torch_function():
+            if not (is_plain(table) and is_plain(index) and table.dtype in FUSED_TYPES):
+                return None
+            is_vector = index.dim() == 1 and index.dtype in (torch.int32, torch.int64)
+            if not is_vector or table.dim() < 2 or dim not in (0, -table.dim()):
+                return None
+            shape = index.shape + table.shape[1:]
+            if shape.numel() < MIN_ELEMENTS or shape[0] < 2:
+                return None
+            return self._defer(Term(shape, table, index), table.dtype, [table])
+
+    def finish(self) -> bool:
+        """Compute what is still alive, since nothing sees writes from here on. Is there any?"""
+        self.stop_watching()
+        return bool([tensor.compute() for tensor in self._tensors()])
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         result = None
-        if func is Tensor.index_select or func is torch.index_select:
-            result = self._gather(*args) if len(args) == 3 and not kwargs else None
-        elif self._made:
-            if (written := _written(func, args, kwargs)) is not None:
-                self._compute_readers_of(written)
-            elif Deferred in types and func in _METADATA and _is_pending(args[0]):
-                with without_torch_function():
-                    return func(*args, **kwargs)
-            elif Deferred in types and func in _NAMES:
-                result = self._map(_NAMES[func], args, kwargs)
+        if Deferred in types and func in _METADATA and _is_pending(args[0]):
+            with without_torch_function():
+                return func(*args, **kwargs)
+        if (written := _written(func, args, kwargs)) is not None:
+            self._compute_readers_of(written)
+        elif Deferred in types and func in _NAMES:
+            result = self._map(_NAMES[func], args, kwargs)
         return func(*args, **kwargs) if result is None else result
+
+    def _tensors(self) -> list[Deferred]:
+        return [x for reference in list(self._alive.values()) if (x := reference()) is not None]
+
+    def stop_watching(self) -> None:
+        if _get_current_function_mode_stack() == [self]:
+            self._is_watching = False
+            self.__exit__(None, None, None)
+
+    def _forget(self, key: int, _reference: object) -> None:
+        del self._alive[key]
+        if not self._alive:
+            self.stop_watching()
 
     def _defer(self, term: Term, dtype: torch.dtype, inputs: Sequence[Tensor]) -> Deferred | None:
         if not is_eager() or saved_tensor_hooks() != self._hooks:
@@ -167,20 +195,11 @@ class Deferring(TorchFunctionMode):
             tensor: Deferred = _Linked.apply(term, dtype, *inputs)  # type: ignore[no-untyped-call]
         else:
             tensor = Deferred.of(term, dtype, torch.is_grad_enabled())
-        self._made[id(tensor)] = tensor
+        self._alive[id(tensor)] = weakref.ref(tensor, functools.partial(self._forget, id(tensor)))
+        if not self._is_watching:
+            self._is_watching = True
+            self.__enter__()
         return tensor
-
-    def _gather(self, table: Tensor, dim: object, index: Tensor) -> Deferred | None:
-        index = self._plain_index(index)
-        if not (is_plain(table) and is_plain(index) and table.dtype in FUSED_TYPES):
-            return None
-        is_vector = index.dim() == 1 and index.dtype in (torch.int32, torch.int64)
-        if not is_vector or table.dim() < 2 or dim not in (0, -table.dim()):
-            return None
-        shape = index.shape + table.shape[1:]
-        if shape.numel() < MIN_ELEMENTS or len(index) < 2:
-            return None
-        return self._defer(Term(shape, table, index), table.dtype, [table])
 
     def _map(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Deferred | None:
         values = [*args, *([kwargs["negative_slope"]] if "negative_slope" in kwargs else [])]
@@ -214,7 +233,7 @@ class Deferring(TorchFunctionMode):
             changed = [x for x in tree_leaves(computed(written)) if isinstance(x, Tensor)]
             opaque = not all(map(is_plain, changed))
             storages = set() if opaque else {x.untyped_storage().data_ptr() for x in changed}
-            for tensor in filter(_is_pending, self.alive()):
+            for tensor in filter(_is_pending, self._tensors()):
                 read = [x for t in tensor.term.walk() for x in (t.tensor, t.index) if x is not None]
                 if opaque or any(x.untyped_storage().data_ptr() in storages for x in read):
                     tensor.compute()

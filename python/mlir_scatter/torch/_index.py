@@ -148,7 +148,7 @@ def _index_put(
     dims = list(by_dim)
     rest = [d for d in range(input.dim()) if d not in by_dim]
     try:
-        components = torch.broadcast_tensors(*by_dim.values())  # type: ignore[no-untyped-call]
+        components = torch.broadcast_tensors(*by_dim.values())
     except RuntimeError:
         shapes = [list(index.shape) for index in by_dim.values()]
         raise IndexError(f"indices of shapes {shapes} do not broadcast together") from None

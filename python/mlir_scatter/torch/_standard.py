@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.fx import Proxy
 from torch.jit._builtins import _register_builtin
+from torch.jit._trace import is_tracing
 
 from .._arrays import ELEMENT_TYPES
 
@@ -22,7 +23,7 @@ _COMPILED_TYPES = {getattr(torch, name) for name in ELEMENT_TYPES if hasattr(tor
 def is_needed(*values: object) -> bool:
     """Whether a call on these values, of which the first is the data, is left to torch's ops."""
     # Under `torch.compile`, `is_exporting()` is true as well in torch 2.10.
-    if torch.compiler._is_exporting_flag or torch.jit.is_tracing():
+    if torch.compiler._is_exporting_flag or is_tracing():
         return True
     for value in values:
         if isinstance(value, Proxy):
@@ -46,7 +47,7 @@ def drop_in(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _
             return op(*args, **{name: x for name, x in keywords.items() if x is not None})
         return function(*args, **keywords)
 
-    _register_builtin(call, f"aten::{function.__name__}")  # type: ignore[no-untyped-call]
+    _register_builtin(call, f"aten::{function.__name__}")
     return call
 
 

@@ -4,6 +4,7 @@ torch has no public way to ask, so its private names stand here and nowhere else
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -46,10 +47,10 @@ def is_eager() -> bool:
 
 def can_skip_dispatcher(inputs: Sequence[object]) -> bool:
     """Whether torch's dispatcher would only call the kernel, which takes it some 30 µs."""
-    return is_eager() and not torch.autograd._profiler_enabled() and native.are_plain(*inputs)
+    return is_eager() and not torch._C._autograd._profiler_enabled() and native.are_plain(*inputs)
 
 
-without_torch_function = torch._C.DisableTorchFunction
+without_torch_function: Callable[[], AbstractContextManager[None]] = torch._C.DisableTorchFunction
 
 
 def saved_tensor_hooks() -> object:

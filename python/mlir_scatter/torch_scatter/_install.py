@@ -59,7 +59,7 @@ def install() -> None:
         return
     if hasattr(torch.ops.torch_scatter, "scatter_sum"):
         raise RuntimeError("the real torch_scatter is loaded already; call install() before that")
-    library = torch.library.Library(_NAME, "FRAGMENT")  # type: ignore[no-untyped-call]
+    library = torch.library.Library(_NAME, "FRAGMENT")
     for function in (*_OPERATORS, cuda_version):
         define(library, inspect.unwrap(function))
     _libraries.append(library)

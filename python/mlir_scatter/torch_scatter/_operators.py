@@ -13,7 +13,7 @@ _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 # Not "torch_scatter": the real package may be loaded beside ours.
 _NAMESPACE = "mlir_torch_scatter"
-_LIBRARY = torch.library.Library(_NAMESPACE, "DEF")  # type: ignore[no-untyped-call]
+_LIBRARY = torch.library.Library(_NAMESPACE, "DEF")
 
 
 def define(library: Any, function: Callable[..., Any]) -> None:

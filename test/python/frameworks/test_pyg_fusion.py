@@ -20,6 +20,7 @@ def fuse_small_graphs(monkeypatch):
     monkeypatch.setattr(_deferred, "MIN_ELEMENTS", 0)
     torch.manual_seed(0)
     yield
+    assert not torch.overrides._get_current_function_mode_stack()
     mlir_scatter.pyg.disable()
 
 
