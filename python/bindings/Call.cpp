@@ -328,9 +328,7 @@ nb::object python::call(const Kernel &kernel,
 
   Results results(kernel, /*onHost=*/!device);
   llvm::SmallVector<nb::object, 2> values(signature.results.size());
-  scatter_host host = {};
-  if (inTorch)
-    lendTorchThreads(host);
+  scatter_host host = inTorch ? getTorchHost() : scatter_host{};
   int32_t status = [&] {
     WithoutGil unlocked;
     host = unlocked.getHost(host);

@@ -7,6 +7,7 @@
 #include "Torch.h"
 
 #include <atomic>
+#include <cstdlib>
 #include <dlfcn.h>
 
 using namespace mlir::scatter;
@@ -82,10 +83,15 @@ static void runOnTorch(void *, int64_t count, scatter_task task,
     takeTasks(0, count, &tasks);
 }
 
-void python::lendTorchThreads(scatter_host &host) {
+scatter_host python::getTorchHost() {
+  scatter_host host = {};
+  // Scratch space comes from the heap that tensors do, so no pool sits idle.
+  host.allocate = [](void *, int64_t bytes) { return std::malloc(bytes); };
+  host.release = [](void *, void *data) { std::free(data); };
   host.threads = nb::cast<int64_t>(getTorch().countThreads());
   if (torch->parallelFor)
     host.parallel_for = runOnTorch;
+  return host;
 }
 
 static void *getData(nb::handle tensor) {

@@ -12,8 +12,8 @@ namespace mlir::scatter::python {
 /// The CPU target, on torch's threads and with torch's tensors as results.
 constexpr llvm::StringLiteral kTorchTarget = "cpu-in-torch";
 
-/// Gives `host` the threads of torch, as many as it may use now.
-void lendTorchThreads(scatter_host &host);
+/// The threads of torch, as many as it may use now, and its heap.
+scatter_host getTorchHost();
 
 /// A new contiguous tensor, and its first element.
 std::pair<nb::object, void *> allocateTensor(const ValueType &type,

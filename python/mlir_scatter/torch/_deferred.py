@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
+from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack, _pop_mode, _push_mode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .._message_text import FUNCTIONS
@@ -38,7 +38,7 @@ _NAMES = {
 # `device` is left out: `checkpoint` asks for it, and what it is given has to be computed before.
 _METADATA = {Tensor.size, Tensor.dim, Tensor.numel, Tensor.is_floating_point} | {
     getattr(Tensor, name).__get__
-    for name in ("shape", "ndim", "dtype", "layout", "is_cpu", "is_cuda")
+    for name in ("shape", "ndim", "dtype", "is_cpu", "is_cuda")
 }
 _WRITING_OPERATORS = {"__setitem__", "__set__", "numpy", "__array__", "__dlpack__"} | {
     f"__i{name}__" for name in ("add", "sub", "mul", "div", "truediv", "floordiv", "mod", "pow")
@@ -181,7 +181,7 @@ class Deferring(TorchFunctionMode):
     def stop_watching(self) -> None:
         if _get_current_function_mode_stack() == [self]:
             self._is_watching = False
-            self.__exit__(None, None, None)
+            _pop_mode()
 
     def _forget(self, key: int, _reference: object) -> None:
         del self._alive[key]
@@ -198,7 +198,7 @@ class Deferring(TorchFunctionMode):
         self._alive[id(tensor)] = weakref.ref(tensor, functools.partial(self._forget, id(tensor)))
         if not self._is_watching:
             self._is_watching = True
-            self.__enter__()
+            _push_mode(self)
         return tensor
 
     def _map(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Deferred | None:
