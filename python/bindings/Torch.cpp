@@ -45,6 +45,7 @@ struct Torch {
   nb::object tensorType = module.attr("Tensor");
   nb::object parameterType = module.attr("nn").attr("Parameter");
   nb::object hasStorage = module.attr("_C").attr("_has_storage");
+  nb::object requiresGrad = intern("requires_grad");
   nb::object isCpu = intern("is_cpu"), isNested = intern("is_nested");
   /// The methods that tell whether a tensor's values are not those it stores.
   nb::object isLazy[3] = {intern("is_neg"), intern("is_conj"),
@@ -94,8 +95,17 @@ scatter_host python::getTorchHost() {
   return host;
 }
 
+/// Unlike `attr(name)()`, it makes no bound method.
+static nb::object callMethod(nb::handle object, nb::handle name) {
+  PyObject *self = object.ptr();
+  PyObject *result = PyObject_VectorcallMethod(name.ptr(), &self, 1, nullptr);
+  if (!result)
+    throw nb::python_error();
+  return nb::steal(result);
+}
+
 static void *getData(nb::handle tensor) {
-  return PyLong_AsVoidPtr(tensor.attr(torch->dataPtr)().ptr());
+  return PyLong_AsVoidPtr(callMethod(tensor, torch->dataPtr).ptr());
 }
 
 std::pair<nb::object, void *> python::allocateTensor(const ValueType &type,
@@ -113,9 +123,7 @@ std::pair<nb::object, void *> python::allocateTensor(const ValueType &type,
   return {tensor, getData(tensor)};
 }
 
-/// A NumPy array over a plain CPU tensor. `Tensor.numpy()` lacks the narrow
-/// types, and forbids the tensor's storage to grow ever after.
-static nb::object viewTensor(nb::handle tensor) {
+static ArrayView readTensor(nb::handle tensor) {
   nb::object dtype = tensor.attr(getTorch().dtype);
   std::optional<ElementType> element = findElementType([&](ElementType type) {
     return torch->dtypes[static_cast<unsigned>(type)].is(dtype);
@@ -128,11 +136,18 @@ static nb::object viewTensor(nb::handle tensor) {
   view.data = static_cast<char *>(getData(tensor));
   for (nb::handle size : nb::cast<nb::tuple>(tensor.attr(torch->shape)))
     view.sizes.push_back(nb::cast<int64_t>(size));
-  for (nb::handle stride : nb::cast<nb::tuple>(tensor.attr(torch->stride)()))
+  for (nb::handle stride :
+       nb::cast<nb::tuple>(callMethod(tensor, torch->stride)))
     view.strides.push_back(nb::cast<int64_t>(stride));
   if (!view.data && !view.isEmpty())
     throw nb::value_error("the tensor's storage has been freed");
-  return makeArray(view, nb::borrow(tensor));
+  return view;
+}
+
+/// A NumPy array over a plain CPU tensor. `Tensor.numpy()` lacks the narrow
+/// types, and forbids the tensor's storage to grow ever after.
+static nb::object viewTensor(nb::handle tensor) {
+  return makeArray(readTensor(tensor), nb::borrow(tensor));
 }
 
 /// Whether each tensor among `values` is on the CPU and holds its values in its
@@ -152,10 +167,41 @@ static bool arePlain(const nb::args &values) {
         !isTrue(torch->hasStorage(value)))
       return false;
     for (const nb::object &method : torch->isLazy)
-      if (isTrue(value.attr(method)()))
+      if (isTrue(callMethod(value, method)))
         return false;
   }
   return true;
+}
+
+/// All about a call but the elements of its tensors, as a key, and the values
+/// with arrays for the tensors. None unless the tensors are plain and the other
+/// values are integers or text. With `recordsGradients`, none may need one.
+static nb::object describeCall(nb::handle function, bool recordsGradients,
+                               const nb::args &values) {
+  if (!arePlain(values))
+    return nb::none();
+  nb::list key, arrays;
+  llvm::SmallVector<int64_t, 32> layouts;
+  key.append(function);
+  for (nb::handle value : values) {
+    if (PyLong_CheckExact(value.ptr()) || PyUnicode_CheckExact(value.ptr())) {
+      key.append(value);
+      arrays.append(value);
+      layouts.push_back(-1);
+      continue;
+    }
+    if (!nb::isinstance(value, torch->tensorType) ||
+        (recordsGradients && value.attr(torch->requiresGrad).ptr() == Py_True))
+      return nb::none();
+    ArrayView view = readTensor(value);
+    layouts.append({static_cast<int64_t>(view.element),
+                    static_cast<int64_t>(view.sizes.size())});
+    layouts.append(view.sizes);
+    layouts.append(view.strides);
+    arrays.append(makeArray(view, nb::borrow(value)));
+  }
+  key.append(nb::bytes(layouts.data(), layouts.size_in_bytes()));
+  return nb::make_tuple(nb::tuple(key), arrays);
 }
 
 void python::bindTorch(nb::module_ &module) {
@@ -165,5 +211,6 @@ void python::bindTorch(nb::module_ &module) {
       torch = new Torch;
   });
   module.def("are_plain", arePlain);
+  module.def("describe_call", describeCall);
   module.def("view_tensor", viewTensor);
 }

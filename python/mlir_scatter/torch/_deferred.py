@@ -13,7 +13,12 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack, _pop_mode, _push_mode
+from torch.overrides import (
+    TorchFunctionMode,
+    _get_current_function_mode_stack,
+    _pop_mode,
+    _push_mode,
+)
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .._message_text import FUNCTIONS
@@ -37,8 +42,7 @@ _NAMES = {
 } | {Tensor.__radd__: "add", Tensor.__rmul__: "mul", Tensor.__truediv__: "div"}
 # `device` is left out: `checkpoint` asks for it, and what it is given has to be computed before.
 _METADATA = {Tensor.size, Tensor.dim, Tensor.numel, Tensor.is_floating_point} | {
-    getattr(Tensor, name).__get__
-    for name in ("shape", "ndim", "dtype", "is_cpu", "is_cuda")
+    getattr(Tensor, name).__get__ for name in ("shape", "ndim", "dtype", "is_cpu", "is_cuda")
 }
 _WRITING_OPERATORS = {"__setitem__", "__set__", "numpy", "__array__", "__dlpack__"} | {
     f"__i{name}__" for name in ("add", "sub", "mul", "div", "truediv", "floordiv", "mod", "pow")

@@ -128,6 +128,12 @@ def _indexed_dims(input: Tensor, indices: Sequence[Tensor | None]) -> dict[int, 
     return by_dim
 
 
+def _broadcast(indices: list[Tensor]) -> list[Tensor]:
+    if all(index.shape == indices[0].shape for index in indices[1:]):
+        return indices
+    return list(torch.broadcast_tensors(*indices))
+
+
 def _index_put(
     input: Tensor,
     indices: Sequence[Tensor | None],
@@ -148,7 +154,7 @@ def _index_put(
     dims = list(by_dim)
     rest = [d for d in range(input.dim()) if d not in by_dim]
     try:
-        components = torch.broadcast_tensors(*by_dim.values())
+        components = _broadcast(list(by_dim.values()))
     except RuntimeError:
         shapes = [list(index.shape) for index in by_dim.values()]
         raise IndexError(f"indices of shapes {shapes} do not broadcast together") from None
@@ -159,7 +165,7 @@ def _index_put(
     shape = [input.size(d) for d in rest]
     shape[place:place] = listed
     try:
-        values = values.expand(shape)
+        values = values if list(values.shape) == shape else values.expand(shape)
     except RuntimeError:
         raise ValueError(
             f"expected 'values' that broadcast to shape {shape}, but got {list(values.shape)}"
@@ -168,7 +174,8 @@ def _index_put(
         return run_scatter(input, components[0], values, "rows", place, options, out)
 
     order = dims + rest
-    values = values.movedim(list(range(place, place + len(listed))), list(range(len(listed))))
+    if place:
+        values = values.movedim(list(range(place, place + len(listed))), list(range(len(listed))))
     tuples = torch.stack(components, dim=-1)
     if order == sorted(order):
         return run_scatter(input, tuples, values, "nd", 0, options, out)

@@ -11,11 +11,13 @@ import torch
 from torch import Tensor
 
 from .. import _ops as core
+from .._arrays import Array
 from .._ir.named import GatherOptions, ScatterOptions
 from .._op_text import gather_text, scatter_text
 from ._autograd import Call, Recorded, custom_op, differentiable
 from ._bridge import TARGET, to_array, type_of
-from ._transforms import can_skip_dispatcher, refuse_tangents, register_vmap
+from ._shortcuts import run_kernel
+from ._transforms import can_skip_dispatcher, count_write, refuse_tangents, register_vmap
 
 _scatter_text = functools.lru_cache(maxsize=1024)(scatter_text)
 _gather_text = functools.lru_cache(maxsize=1024)(gather_text)
@@ -43,29 +45,39 @@ def _options(
     )
 
 
+def _scatter_arrays(options: ScatterOptions, data: Array, indices: Array, updates: Array) -> Any:
+    return core.scatter(options, data, indices, updates, None, TARGET)
+
+
+def _update_array(options: ScatterOptions, data: Array, indices: Array, updates: Array) -> None:
+    core.scatter(options, data, indices, updates, data, TARGET)
+
+
+def _gather_arrays(options: GatherOptions, data: Array, indices: Array) -> Any:
+    return core.gather(options, data, indices, TARGET)
+
+
 def _scatter(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> Any:
     refuse_tangents(data)
-    arrays = to_array(data), to_array(indices), to_array(updates)
-    return core.scatter(_options(data.dtype, *rest), *arrays, None, TARGET)
+    return run_kernel(_scatter_arrays, _options(data.dtype, *rest), data, indices, updates)
 
 
 def _scatter_in_place(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> None:
     refuse_tangents(data)
-    options, array = _options(data.dtype, *rest), to_array(data)
-    core.scatter(options, array, to_array(indices), to_array(updates), array, TARGET)
+    run_kernel(_update_array, _options(data.dtype, *rest), data, indices, updates)
 
 
 def _scatter_arg(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> Any:
     """A minimum or maximum with the positions of the winners, which get all of the gradient."""
     refuse_tangents(data)
     options = _options(data.dtype, *rest)._replace(return_arg=True)
-    return core.scatter(options, to_array(data), to_array(indices), to_array(updates), None, TARGET)
+    return run_kernel(_scatter_arrays, options, data, indices, updates)
 
 
 def _gather(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Tensor:
     refuse_tangents(data)
     options = GatherOptions(kind, axis, bounds, wrap_negative=False)
-    result: Tensor = core.gather(options, to_array(data), to_array(indices), TARGET)
+    result: Tensor = run_kernel(_gather_arrays, options, data, indices)
     return result
 
 
@@ -145,9 +157,9 @@ def _describe_gather(data: Tensor, indices: Tensor, kind: str, axis: int, bounds
 
 def scatter_(*inputs: Any) -> None:
     """In place, with no gradient."""
-    if can_skip_dispatcher(inputs[:3]) and not inputs[0].is_inference():
+    if can_skip_dispatcher(inputs[:3]):
+        count_write(inputs[0])
         _scatter_in_place(*inputs)
-        torch.autograd.graph.increment_version(inputs[0])
     else:
         _scatter_in_place_op(*inputs)
 

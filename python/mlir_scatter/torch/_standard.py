@@ -14,6 +14,7 @@ from torch.jit._builtins import _register_builtin
 from torch.jit._trace import is_tracing
 
 from .._arrays import ELEMENT_TYPES
+from . import _shortcuts
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -45,7 +46,7 @@ def drop_in(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _
             args = (keywords.pop(first),)
         if args and is_needed(*args, *keywords.values()):
             return op(*args, **{name: x for name, x in keywords.items() if x is not None})
-        return function(*args, **keywords)
+        return function(*args, **keywords) if keywords else _shortcuts.call(function, args)
 
     _register_builtin(call, f"aten::{function.__name__}")
     return call

@@ -1,6 +1,6 @@
 """What torch is doing around a call: transforms, forward mode, dispatch modes.
 
-torch has no public way to ask, so its private names stand here and nowhere else.
+torch has no public way to ask, so this module uses its private names.
 """
 
 from collections.abc import Callable, Sequence
@@ -45,9 +45,14 @@ def is_eager() -> bool:
     )
 
 
+def is_unobserved() -> bool:
+    """Whether nothing would miss a call that went past torch's dispatcher."""
+    return is_eager() and not torch._C._autograd._profiler_enabled()
+
+
 def can_skip_dispatcher(inputs: Sequence[object]) -> bool:
-    """Whether torch's dispatcher would only call the kernel, which takes it some 30 µs."""
-    return is_eager() and not torch._C._autograd._profiler_enabled() and native.are_plain(*inputs)
+    """Whether the dispatcher would only call the kernel, which takes it longer than a small one."""
+    return is_unobserved() and native.are_plain(*inputs)
 
 
 without_torch_function: Callable[[], AbstractContextManager[None]] = torch._C.DisableTorchFunction
@@ -56,6 +61,13 @@ without_torch_function: Callable[[], AbstractContextManager[None]] = torch._C.Di
 def saved_tensor_hooks() -> object:
     """What packs the tensors that autograd saves, as under ``checkpoint``."""
     return torch._C._autograd._top_saved_tensors_default_hooks(True)
+
+
+def count_write(tensor: Tensor) -> None:
+    """What the dispatcher does for an op that writes."""
+    if tensor.is_inference() and not torch.is_inference_mode_enabled():
+        raise RuntimeError("cannot write to an inference tensor outside inference mode")
+    torch._C._increment_version((tensor,))
 
 
 def refuse_tangents(tensor: Tensor) -> None:

@@ -309,3 +309,24 @@ def test_the_threads_are_those_of_torch():
     if torch.__version__ < "2.10":
         pytest.skip("torch lends its threads from 2.10 on")
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("name", ["index_add", "index_add_", "scatter_add", "scatter_add_"])
+def test_a_repeated_call_reads_its_own_arguments(name):
+    def arguments():
+        rows = torch.randint(4, (9,))[torch.randint(3, ()) :][:6]
+        index = rows if "index" in name else rows[:, None].expand(6, 2)
+        return torch.randn(4, 2), 0, index, torch.randn(6, 2)
+
+    torch.manual_seed(0)
+    for needs_gradient in (False, False, True, False):
+        data, *rest = arguments()
+        rest[-1].requires_grad_(needs_gradient)
+        expected = getattr(data.clone(), name)(*rest)
+        actual = getattr(mst, name)(data, *rest)
+        torch.testing.assert_close(actual, expected)
+        assert actual.requires_grad == needs_gradient
+        assert (actual is data) == (data._version > 0) == name.endswith("_")
+    data, dim, index, rows = arguments()
+    with pytest.raises(IndexError):
+        getattr(mst, name)(data, dim, index + 4, rows)
