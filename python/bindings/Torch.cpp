@@ -50,7 +50,8 @@ struct Torch {
   /// The methods that tell whether a tensor's values are not those it stores.
   nb::object isLazy[3] = {intern("is_neg"), intern("is_conj"),
                           intern("_is_zerotensor")};
-  nb::object emptyKeywords = nb::make_tuple(dtype, device);
+  /// By position, the sizes take torch twice as long to parse.
+  nb::object emptyKeywords = nb::make_tuple(intern("size"), dtype, device);
   ParallelFor parallelFor = nullptr;
 };
 
@@ -110,28 +111,30 @@ static void *getData(nb::handle tensor) {
 
 std::pair<nb::object, void *> python::allocateTensor(const ValueType &type,
                                                      const int64_t *shape) {
-  nb::list sizes;
+  nb::list list;
   for (size_t d = 0; d < type.shape.size(); ++d)
-    sizes.append(shape[d]);
+    list.append(shape[d]);
+  nb::tuple sizes(list);
   PyObject *arguments[] = {
       sizes.ptr(), torch->dtypes[static_cast<unsigned>(type.element)].ptr(),
       torch->cpu.ptr()};
   nb::object tensor = nb::steal(PyObject_Vectorcall(
-      torch->empty.ptr(), arguments, 1, torch->emptyKeywords.ptr()));
+      torch->empty.ptr(), arguments, 0, torch->emptyKeywords.ptr()));
   if (!tensor)
     throw nb::python_error();
   return {tensor, getData(tensor)};
 }
 
-static ArrayView readTensor(nb::handle tensor) {
+static std::optional<ElementType> getElementType(nb::handle tensor) {
   nb::object dtype = tensor.attr(getTorch().dtype);
-  std::optional<ElementType> element = findElementType([&](ElementType type) {
+  return findElementType([&](ElementType type) {
     return torch->dtypes[static_cast<unsigned>(type)].is(dtype);
   });
-  if (!element)
-    throwUnsupportedType(nb::str(dtype).c_str());
+}
+
+static ArrayView readTensor(nb::handle tensor, ElementType element) {
   ArrayView view;
-  view.element = *element;
+  view.element = element;
   view.writable = true;
   view.data = static_cast<char *>(getData(tensor));
   for (nb::handle size : nb::cast<nb::tuple>(tensor.attr(torch->shape)))
@@ -147,7 +150,10 @@ static ArrayView readTensor(nb::handle tensor) {
 /// A NumPy array over a plain CPU tensor. `Tensor.numpy()` lacks the narrow
 /// types, and forbids the tensor's storage to grow ever after.
 static nb::object viewTensor(nb::handle tensor) {
-  return makeArray(readTensor(tensor), nb::borrow(tensor));
+  std::optional<ElementType> element = getElementType(tensor);
+  if (!element)
+    throwUnsupportedType(nb::str(tensor.attr("dtype")).c_str());
+  return makeArray(readTensor(tensor, *element), nb::borrow(tensor));
 }
 
 /// Whether each tensor among `values` is on the CPU and holds its values in its
@@ -193,7 +199,10 @@ static nb::object describeCall(nb::handle function, bool recordsGradients,
     if (!nb::isinstance(value, torch->tensorType) ||
         (recordsGradients && value.attr(torch->requiresGrad).ptr() == Py_True))
       return nb::none();
-    ArrayView view = readTensor(value);
+    std::optional<ElementType> element = getElementType(value);
+    if (!element)
+      return nb::none();
+    ArrayView view = readTensor(value, *element);
     layouts.append({static_cast<int64_t>(view.element),
                     static_cast<int64_t>(view.sizes.size())});
     layouts.append(view.sizes);

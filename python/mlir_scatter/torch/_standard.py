@@ -40,13 +40,16 @@ def drop_in(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _
     op = getattr(torch.ops.aten, function.__name__)
     first = function.__code__.co_varnames[0]
 
-    @functools.wraps(function)
-    def call(*args: Any, **keywords: Any) -> Any:
+    def choose(*args: Any, **keywords: Any) -> Any:
         if first in keywords and not args:
             args = (keywords.pop(first),)
         if args and is_needed(*args, *keywords.values()):
             return op(*args, **{name: x for name, x in keywords.items() if x is not None})
-        return function(*args, **keywords) if keywords else _shortcuts.call(function, args)
+        return function(*args, **keywords)
+
+    @functools.wraps(function)
+    def call(*args: Any, **keywords: Any) -> Any:
+        return choose(*args, **keywords) if keywords else _shortcuts.call(choose, args)
 
     _register_builtin(call, f"aten::{function.__name__}")
     return call

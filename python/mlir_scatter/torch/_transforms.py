@@ -47,7 +47,7 @@ def is_eager() -> bool:
 
 def is_unobserved() -> bool:
     """Whether nothing would miss a call that went past torch's dispatcher."""
-    return is_eager() and not torch._C._autograd._profiler_enabled()
+    return is_eager() and not (torch._C._autograd._profiler_enabled() or torch._C._is_tracing())
 
 
 def can_skip_dispatcher(inputs: Sequence[object]) -> bool:

@@ -133,3 +133,9 @@ def test_in_place_with_gradients_makes_no_new_destination(function):
     with pytest.raises(RuntimeError, match="leaf"):
         function(inputs[0], 0, INDEX, inputs[1])
     assert torch.equal(inputs[0], randn(4, 2))
+
+
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+def test_a_type_that_we_lack_goes_to_torch():
+    x = randn(5, 2).to(torch.complex32)
+    assert torch.equal(mst.index_select(x, 0, INDEX).cfloat(), x.cfloat()[INDEX])
