@@ -20,7 +20,7 @@ from torch_geometric.utils.num_nodes import maybe_num_nodes
 from .torch import _deferred, _graph, _standard
 from .torch._messages import aggregate, linearize
 from .torch._sorted_graphs import forget_graphs
-from .torch._tensors import choose
+from .torch._tensors import choose, splat
 from .torch._transforms import is_eager, is_plain, without_torch_function
 from .torch_scatter._groups import Groups
 
@@ -69,7 +69,7 @@ def _scatter(
         message = _deferred.pending_term(src)
         if message and dim in (0, -src.dim()) and is_plain(index) and len(index) == src.size(0):
             size = int(index.max()) + 1 if dim_size is None else dim_size
-            data = torch.full((), start, dtype=src.dtype).expand(size, *src.shape[1:])
+            data = splat(src, (size, *src.shape[1:]), start)
             program, arguments = linearize(message, index, reduction, include_self)
             return aggregate(program, data, arguments)
         src = src.compute()

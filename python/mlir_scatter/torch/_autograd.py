@@ -15,7 +15,7 @@ from torch import Tensor
 from .._kernels import Template
 from ..gradients import differentiate
 from ._bridge import TARGET, to_array
-from ._tensors import needs_gradient
+from ._tensors import needs_gradient, splat
 from ._transforms import (
     can_skip_dispatcher,
     map_batched_gradients,
@@ -47,7 +47,7 @@ def _inexact(tensors: Sequence[Tensor]) -> list[int]:
 
 
 def _zeros(like: Tensor) -> Tensor:
-    return torch.zeros((), dtype=like.dtype).expand(like.shape)
+    return splat(like, like.shape, 0)
 
 
 def _vjp_kernel(arguments: Sequence[Tensor], function: str, wrt: Sequence[int]) -> list[Tensor]:
@@ -153,7 +153,7 @@ def _gradients(ctx: Any, cotangents: Sequence[Tensor]) -> dict[int, Tensor]:
     gradients = {0: cotangents[0]} if ctx.passes_through else {}
     if ctx.wrt:
         tensors = [
-            torch.zeros((), dtype=dtype).expand(shape) if saved is None else saved
+            torch.zeros((), dtype=dtype, device="cpu").expand(shape) if saved is None else saved
             for saved, (shape, dtype) in zip(ctx.saved_tensors, ctx.types, strict=True)
         ]
         tensors += [cotangents[position] for position in _inexact(cotangents)]

@@ -20,11 +20,11 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 from .. import _message_text
 from .._message_text import FUNCTIONS, Program, Read
 from ._autograd import custom_op
+from ._dispatch import REDUCTIONS
 from ._messages import FUSED_TYPES, MAX_TERMS, Term, aggregate, linearize
 
 aten = torch.ops.aten
 _NAMES = {getattr(aten, name): name for name in FUNCTIONS}
-_REDUCTIONS = {"sum": "add", "prod": "mul", "mean": "mean", "amin": "min", "amax": "max"}
 _COPIES = (aten.alias.default, aten.clone.default, aten.detach.default)
 _RESHAPES = (*_COPIES, aten.view.default, aten.unsqueeze.default, aten.expand.default)
 
@@ -88,9 +88,9 @@ def _match_scatter(node: Node) -> tuple[Any, Any, str, bool, bool] | None:
     args: Any = node.args
     if node.target is aten.scatter_add.default:
         return _row_index(*args[:3]), args[3], "add", True, False
-    if node.target is aten.scatter_reduce.two and args[4] in _REDUCTIONS:
+    if node.target is aten.scatter_reduce.two and args[4] in REDUCTIONS:
         include_self = bool(node.kwargs.get("include_self", True))
-        return _row_index(*args[:3]), args[3], _REDUCTIONS[args[4]], include_self, False
+        return _row_index(*args[:3]), args[3], REDUCTIONS[args[4]], include_self, False
     if node.target is aten.index_put.default and args[3:] == (True,):
         return _first_index(args[1]), args[2], "add", True, True
     return None

@@ -63,7 +63,7 @@ def _inputs(term: Term) -> list[Tensor]:
 
 def _compute(term: Term) -> Tensor:
     """From now on the term is a plain tensor, for all that use it."""
-    if term.function or term.index is not None:
+    if not term.is_stored:
         term.tensor = _apply(term, _inputs(term))
         term.function, term.operands, term.index = "", (), None
     return term.tensor  # type: ignore[no-any-return]
@@ -124,9 +124,7 @@ class _Linked(torch.autograd.Function):
 
 
 def _is_pending(value: object) -> bool:
-    return isinstance(value, Deferred) and (
-        bool(value.term.function) or value.term.index is not None
-    )
+    return isinstance(value, Deferred) and not value.term.is_stored
 
 
 def _written(func: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:

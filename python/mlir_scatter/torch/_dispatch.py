@@ -9,6 +9,17 @@ from . import _ops, _standard
 from ._tensors import at_least_1d, into, is_lazy, is_same_view, needs_gradient
 from ._transforms import is_transformed
 
+#: Our reductions, by their names in ``scatter_reduce``.
+REDUCTIONS = {
+    "sum": "add",
+    "prod": "mul",
+    "mean": "mean",
+    "amax": "max",
+    "amin": "min",
+    "max": "max",
+    "min": "min",
+}
+
 
 class Options(NamedTuple):
     """The trailing arguments of the scatter ops, with torch's defaults."""

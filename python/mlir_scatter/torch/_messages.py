@@ -39,6 +39,10 @@ class Term:
     function: str = ""
     operands: Sequence["Term"] = ()
 
+    @property
+    def is_stored(self) -> bool:
+        return not self.function and self.index is None
+
     def walk(self) -> list["Term"]:
         """Each term once, after its operands."""
         seen: dict[Term, None] = {}

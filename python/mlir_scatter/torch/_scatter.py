@@ -3,20 +3,11 @@
 import torch
 from torch import Tensor
 
-from ._dispatch import Options, gather_along, scatter_along
+from ._dispatch import REDUCTIONS, Options, gather_along, scatter_along
 from ._standard import drop_in
 from ._tensors import at_least_1d, choose, into, normalize_dim, splat
 
 _LEGACY_REDUCTIONS = {"add": "add", "multiply": "mul"}
-_REDUCTIONS = {
-    "sum": "add",
-    "prod": "mul",
-    "mean": "mean",
-    "amax": "max",
-    "amin": "min",
-    "max": "max",
-    "min": "min",
-}
 
 
 def _scatter(
@@ -104,7 +95,7 @@ def scatter_reduce(
     out: Tensor | None = None,
 ) -> Tensor:
     """``torch.scatter_reduce``, with ``sum``, ``prod``, ``mean``, ``amax`` or ``amin``."""
-    options = Options(choose(reduce, _REDUCTIONS), include_self)
+    options = Options(choose(reduce, REDUCTIONS), include_self)
     return _scatter(input, dim, index, src, options, out)
 
 
