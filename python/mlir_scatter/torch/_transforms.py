@@ -47,7 +47,11 @@ def is_eager() -> bool:
 
 def is_unobserved() -> bool:
     """Whether nothing would miss a call that went past torch's dispatcher."""
-    return is_eager() and not (torch._C._autograd._profiler_enabled() or torch._C._is_tracing())
+    return is_eager() and not (
+        torch._C._autograd._profiler_enabled()
+        or torch._C._is_tracing()
+        or torch._C._is_torch_function_mode_enabled()
+    )
 
 
 def can_skip_dispatcher(inputs: Sequence[object]) -> bool:

@@ -10,6 +10,7 @@ from torch.utils.checkpoint import checkpoint
 from torch_geometric.utils import scatter
 
 import mlir_scatter.pyg
+import mlir_scatter.torch as mst
 from mlir_scatter.torch import _deferred, _ops, _sorted_graphs
 
 NODES, EDGES, WIDTH = 12, 40, 8
@@ -112,6 +113,13 @@ def writes_to_the_table(s, i, j, w, x):
     return doubled
 
 
+def scatters_into_an_operand(s, i, j, w, x):
+    scale = torch.ones(EDGES, 1, dtype=j.dtype)
+    scaled = j * scale
+    mst.index_add_(scale, 0, torch.arange(3), scale[:3] + 1)
+    return scaled
+
+
 def writes_to_a_message(s, i, j, w, x):
     before = j + 1
     j.view(-1)[::2] *= 3
@@ -145,6 +153,14 @@ OTHERS = {
 @pytest.mark.parametrize("function", OTHERS.values(), ids=OTHERS)
 def test_any_other_message_gives_what_it_gave(function):
     compare(Layer(function), second_order=True)
+
+
+def test_our_own_writes_are_seen_too():
+    layer, x = Layer(scatters_into_an_operand), torch.randn(NODES, WIDTH)
+    edges = torch.randint(NODES, (2, EDGES))
+    expected = layer(x, edges)
+    mlir_scatter.pyg.enable()
+    torch.testing.assert_close(layer(x, edges), expected)
 
 
 def test_a_message_that_is_kept_holds_its_value():
