@@ -3,6 +3,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
+add_subdirectory(../lib/Linker Linker)
+add_subdirectory(../lib/OnnxRuntime OnnxRuntime)
+
 nanobind_add_module(_native NOMINSIZE NB_DOMAIN mlir_scatter NB_SUPPRESS_WARNINGS
   bindings/Arrays.cpp
   bindings/Call.cpp
@@ -15,7 +18,7 @@ add_dependencies(_native scatter-headers)
 # Kernels find the runtime's functions among the module's exported symbols.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/bindings/exports.map)
 target_link_libraries(_native PRIVATE
-  $<TARGET_OBJECTS:ScatterRuntime> ScatterJIT ScatterGPU Python::NumPy)
+  $<TARGET_OBJECTS:ScatterRuntime> ScatterGPU ScatterLinker Python::NumPy)
 target_link_options(_native PRIVATE LINKER:--version-script=${exports})
 set_target_properties(_native PROPERTIES LINK_DEPENDS ${exports})
 

@@ -4,8 +4,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 job=${1:-build}
-packages=(libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22 cmake ninja-build
-  ccache python3-dev python3-venv)
+packages=(libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22 liblld-22-dev
+  libzstd-dev zlib1g-dev cmake ninja-build ccache python3-dev python3-venv)
+[[ $(uname -m) != x86_64 ]] || packages+=(g++-aarch64-linux-gnu)
 commands=(llvm-config-22 clang++-22 ld.lld-22 cmake ninja ccache)
 extras=
 case $job in
@@ -14,7 +15,6 @@ demo) extras='[onnxruntime]' ;;
 bench) extras='[bench]' ;;
 test)
   packages+=(libgtest-dev qemu-user)
-  [[ $(uname -m) != x86_64 ]] || packages+=(g++-aarch64-linux-gnu)
   extras='[test]'
   ;;
 lint)
@@ -88,7 +88,7 @@ install_python_packages() {
   echo "Installing mlir-scatter$extras into .venv"
   local pip=(.venv/bin/python -m pip install --quiet --disable-pip-version-check
     --constraint scripts/constraints.txt)
-  "${pip[@]}" scikit-build-core nanobind numpy
+  "${pip[@]}" scikit-build-core nanobind numpy py-rattler
   "${pip[@]}" --no-build-isolation --config-settings wheel.cmake=false \
     --config-settings editable.mode=inplace --editable ".$extras"
   echo "$state" >"$stamp"

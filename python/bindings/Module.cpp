@@ -2,6 +2,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #include "Call.h"
+#include "Linker.h"
 #include "scatter/Runtime/CostModel.h"
 
 #include <nanobind/stl/map.h>
@@ -68,6 +69,14 @@ static void bindCompiler(nb::module_ &module) {
                                  const CompileOptions &options) {
     Artifact artifact = runCompiler([&] { return compile(text, options); });
     return std::pair(artifact.signature, toBytes(artifact.code));
+  });
+  module.def("run_linker", runLinker);
+  module.def("library_table", [](const std::string &triple,
+                                 const std::vector<std::string> &entries,
+                                 const nb::bytes &description) {
+    std::string bytes(description.c_str(), description.size());
+    return toBytes(
+        runCompiler([&] { return emitLibraryTable(triple, entries, bytes); }));
   });
   nb::class_<OpSummary>(module, "OpSummary")
       .def_ro("name", &OpSummary::name)

@@ -39,8 +39,17 @@ def _read_array(data: bytes) -> Array:
     return np.lib.format.read_array(io.BytesIO(data))
 
 
-def read_archive(path: Path) -> dict[str, Array]:
-    data = path.read_bytes()
+def read_array(data: bytes, path: Path) -> Array:
+    """The array of an ``.npy`` file."""
+    try:
+        return _read_array(data)
+    except Exception as error:  # NumPy's parser has errors of its own.
+        raise ValueError(f"cannot read '{path}': {error}") from None
+
+
+def read_archive(path: Path, data: bytes | None = None) -> dict[str, Array]:
+    """``data`` is what the file holds, if it has been read."""
+    data = path.read_bytes() if data is None else data
     for signature, what in _NOT_ARCHIVES.items():
         if data.startswith(signature):
             raise ValueError(f"'{path}' {what}")

@@ -24,7 +24,7 @@ _ALIASES = {
 }
 
 
-def _machine(triple: str | None, cpu: str | None) -> tuple[str, str]:
+def resolve_machine(triple: str | None, cpu: str | None) -> tuple[str, str]:
     """The triple and the CPU, each of which may imply the other. Both are empty for this host."""
     if cpu is None or cpu in ("host", "native"):
         return triple or "", ""
@@ -67,7 +67,7 @@ def emit(
         raise ValueError(f"expected a C identifier as the name, but got {name!r}")
 
     settings = make_options("cpu", entry, options)
-    settings.triple, settings.cpu = _machine(triple, cpu)
+    settings.triple, settings.cpu = resolve_machine(triple, cpu)
     settings.symbol = f"{name}_entry"
     settings.emit_llvm = emit == "llvm"
     signature, code = native.compile_ahead(text, settings)

@@ -35,6 +35,11 @@ def runtime_header() -> Path:
     return _find("include/scatter/Runtime/Runtime.h")
 
 
+def onnxruntime_host(arch: str) -> Path:
+    """The object that makes a model's kernels custom ops of ONNX Runtime, on that architecture."""
+    return _find(f"lib/ScatterOnnxRuntime-{arch}.o")
+
+
 def run_scatter_opt() -> None:
     """The ``scatter-opt`` command of an installed package."""
     try:

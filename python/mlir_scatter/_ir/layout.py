@@ -226,6 +226,8 @@ def concatenate(builder: Builder, parts: Sequence[Tensor], axis: int) -> Tensor:
             return known_tensor(
                 np.concatenate([elements(builder, p) for p in parts], axis), element
             )
+    if 0 in shape:  # Upstream would make slices of it that its own verifier rejects.
+        return builder.empty(element, shape)
     names = ", ".join(builder.use(part) for part in parts)
     types = ", ".join(part.type for part in parts)
     return builder.tensor(f"tensor.concat dim({axis}) {names} : ({types}) ->", element, shape)

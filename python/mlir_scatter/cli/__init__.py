@@ -13,6 +13,7 @@ from pathlib import Path
 import mlir_scatter
 
 from . import (
+    accelerate,
     bench,
     compile_,
     explain,
@@ -31,6 +32,7 @@ _COMMANDS = {
     "run": run,
     "explain": explain,
     "simplify": simplify,
+    "accelerate": accelerate,
     "compile": compile_,
     "bench": bench,
     "gpu-bundle": gpu_bundle,
@@ -54,7 +56,8 @@ _INTERRUPTED = 130
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="mlir-scatter", description="Compile, run and simplify models that scatter."
+        prog="mlir-scatter",
+        description="Compile, run, simplify and accelerate models that scatter.",
     )
     parser.add_argument("--version", action="version", version=mlir_scatter.__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

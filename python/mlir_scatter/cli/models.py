@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import codecs
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +13,6 @@ import mlir_scatter
 
 from .._library import native
 from .arrays import Arrays, in_native_form
-
-if TYPE_CHECKING:
-    import onnx
-
 
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
@@ -47,12 +43,6 @@ def read_mlir(path: Path) -> str:
     if not text.strip():
         raise ValueError(f"'{path}' is empty")
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def read_onnx(path: Path) -> onnx.ModelProto:
-    from ..onnx.loading import inline_functions, load_model
-
-    return inline_functions(load_model(path))
 
 
 def read_as_mlir(path: Path) -> str:

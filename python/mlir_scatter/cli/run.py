@@ -1,6 +1,7 @@
-"""Run a model on the arrays of an .npz file.
+"""Run a model on the arrays of a file or a folder.
 
-Keys are input names, with or without the prefix "in:". Keys with "out:" are expected outputs.
+In an .npz file, keys are input names, with or without the prefix "in:". Keys with "out:" are
+expected outputs.
 """
 
 from __future__ import annotations
@@ -15,14 +16,14 @@ from numpy.typing import NDArray
 import mlir_scatter
 
 from . import models
-from .arrays import Arrays, in_native_form, read_arrays, write_arrays
+from .arrays import Arrays, add_inputs, in_native_form, read_arrays, write_arrays
 
 _VALUES_SHOWN = 8
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     models.add_model(parser)
-    parser.add_argument("--inputs", type=Path, metavar="FILE.npz", help="the arrays, by name")
+    add_inputs(parser, "the arrays")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE.npz", help="save the outputs")
     parser.add_argument("--target", choices=mlir_scatter.TARGETS, default="cpu")
     parser.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
@@ -86,7 +87,7 @@ def run(arguments: argparse.Namespace) -> None:
         model = models.MlirModel(text, arguments.target, arguments.entry)
     else:
         model = mlir_scatter.onnx.compile(arguments.model, arguments.target)
-    inputs, expected = read_arrays(arguments.inputs, model.input_names)
+    inputs, expected = read_arrays(arguments.inputs, model.input_names, model.output_names)
     outputs = model.run(inputs)
     if isinstance(model, models.MlirModel):
         numbered = {str(position): name for position, name in enumerate(model.output_names)}

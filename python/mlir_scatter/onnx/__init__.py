@@ -1,29 +1,36 @@
-"""ONNX models: import them as MLIR, compile and run them, or rewrite their scatters.
+"""ONNX models: import them as MLIR, compile and run them, or rewrite them for ONNX Runtime.
 
 A model is given as a path, as its bytes, or as an ``onnx.ModelProto``.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 import onnx
 
 from . import backend
-from .errors import ModelError, OpsetWarning, UnsupportedError
+from .accelerator import accelerate_model
+from .errors import CheckWarning, ModelError, OpsetWarning, RaceWarning, UnsupportedError
 from .importer import import_graph
 from .inlining import inline_functions
-from .loading import ModelSource, load_model
+from .loading import ModelSource, load_model, load_weights, open_model
 from .model import CompiledModel
 from .simplifier import MismatchError, check_equivalent, simplify_model
+from .simplifier.outcomes import warn_of_races
 
 __all__ = [
+    "CheckWarning",
     "CompiledModel",
     "MismatchError",
     "ModelError",
     "OpsetWarning",
+    "RaceWarning",
     "UnsupportedError",
+    "accelerate",
     "backend",
     "compile",
     "import_model",
@@ -54,15 +61,49 @@ def compile(
 
 
 def simplify(
-    model: ModelSource, *, check: bool = True, inputs: Mapping[str, Any] | None = None
+    model: ModelSource,
+    *,
+    check: bool = True,
+    inputs: Mapping[str, Any] | None = None,
+    forbid: Collection[str] = (),
+    require_check: bool = False,
 ) -> onnx.ModelProto:
-    """A copy of the model with its scatters removed or made cheaper, where they can be.
+    """A copy of the model with its scatters removed or made cheaper, where that is no slower.
 
-    With ``check``, and ONNX Runtime installed, both models run on ``inputs`` or on generated
-    ones, and a difference raises ``MismatchError``.
+    The ops in ``forbid`` go whatever it costs, and one that has to stay raises ``ModelError``.
+
+    With ``check``, both models run on ONNX Runtime, on ``inputs`` or on generated ones, and a
+    difference raises ``MismatchError``. If they cannot run, that is a ``CheckWarning``, or with
+    ``require_check`` the same error.
     """
-    original = load_model(model)
-    simplified = simplify_model(original)
-    if check and any(outcome.fate != "stays" for outcome in simplified.outcomes):
-        check_equivalent(original, simplified, inputs)
+    original = open_model(model)
+    simplified = simplify_model(original, forbid)
+    if (check or require_check) and simplified.is_changed:
+        check_equivalent(original, simplified, inputs).insist(require_check)
+    warn_of_races(simplified.outcomes, "accelerate replaces such nodes")
+    load_weights(simplified.model)
     return simplified.model
+
+
+def accelerate(
+    model: ModelSource,
+    output: str | os.PathLike[str],
+    *,
+    check: bool = True,
+    inputs: Mapping[str, Any] | None = None,
+    require_check: bool = False,
+    cpu: str | None = None,
+    triple: str | None = None,
+) -> tuple[Path, Path]:
+    """Write the model with custom nodes for its scatters, and their library beside it as ``.so``.
+
+    Returns both paths. Pass the second to ONNX Runtime's ``register_custom_ops_library``. The
+    library runs on any CPU of this architecture, unless ``cpu`` or ``triple`` name others. The
+    check is that of ``simplify``.
+    """
+    original = open_model(model)
+    accelerated = accelerate_model(original, triple, cpu)
+    if (check or require_check) and accelerated.is_changed:
+        accelerated.check(original, inputs).insist(require_check)
+    warn_of_races(accelerated.outcomes, "run it on one thread")
+    return accelerated.save(Path(output).absolute())

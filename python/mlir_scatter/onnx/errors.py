@@ -20,5 +20,13 @@ class NotStaticError(UnsupportedError):
         self.value = value
 
 
+class CheckWarning(UserWarning):
+    """A rewritten model could not be compared with its original."""
+
+
+class RaceWarning(UserWarning):
+    """The model keeps a ScatterND that loses updates on ONNX Runtime with several threads."""
+
+
 class OpsetWarning(UserWarning):
     """The model's opset is newer than any whose meaning the importer knows."""

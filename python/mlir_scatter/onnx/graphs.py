@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 import onnx
@@ -43,6 +43,27 @@ def all_nodes(graph: onnx.GraphProto | onnx.FunctionProto) -> Iterator[onnx.Node
     for node in graph.node:
         for subgraph in subgraphs(node):
             yield from all_nodes(subgraph)
+
+
+def is_scatter(node: onnx.NodeProto) -> bool:
+    return node.op_type in SCATTER_OPS and node.domain in DEFAULT_DOMAINS
+
+
+def standard_op(node: onnx.NodeProto | None) -> str:
+    """The op type, or "" for a custom op."""
+    return str(node.op_type) if node and node.domain in DEFAULT_DOMAINS else ""
+
+
+def reduction_of(node: onnx.NodeProto) -> str:
+    given = (a.s.decode(errors="replace") for a in node.attribute if a.name == "reduction")
+    return str(next(given, "none"))
+
+
+def replace_nodes(graph: onnx.GraphProto, nodes: Iterable[onnx.NodeProto]) -> None:
+    """Some of the nodes may be the graph's own."""
+    copies = onnx.GraphProto(node=nodes)
+    graph.ClearField("node")
+    graph.node.extend(copies.node)
 
 
 def function_key(function: onnx.FunctionProto) -> FunctionKey:

@@ -6,7 +6,8 @@ import math
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+from urllib.parse import quote, unquote
 
 import onnx
 from google.protobuf.descriptor import FieldDescriptor
@@ -33,27 +34,100 @@ _SIGNATURES = {
 
 def load_model(source: ModelSource) -> onnx.ModelProto:
     """The model with all its tensors in memory. A model that is passed in is not changed."""
-    if isinstance(source, onnx.ModelProto):
-        return _validated(source, "the model")
-    if isinstance(source, bytes):
-        return _parse(source, "the data")
-    if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"expected a path or an onnx.ModelProto, but got {type(source).__name__}")
-    model = read_model(Path(source))
-    load_external_data(model, Path(source))
+    model = open_model(source)
+    load_weights(model)
     return model
 
 
-def read_model(path: Path) -> onnx.ModelProto:
-    return _parse(path.read_bytes(), f"'{path}'")
+def open_model(source: ModelSource) -> onnx.ModelProto:
+    """Like ``load_model``, but large external weights stay in their files, by absolute path."""
+    if isinstance(source, onnx.ModelProto):
+        return _without_absolute_paths(_validated(source, "the model"))
+    if isinstance(source, bytes):
+        return _without_absolute_paths(_parse(source, "the data"))
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"expected a path or an onnx.ModelProto, but got {type(source).__name__}")
+    return open_file(Path(source))[0]
 
 
-def load_external_data(model: onnx.ModelProto, path: Path) -> bool:
-    """Read the tensors that lie in files beside the model, and say whether there were any."""
-    external = [t for t in stored_tensors(model) if t.data_location == TensorProto.EXTERNAL]
+def open_file(path: Path) -> tuple[onnx.ModelProto, bool]:
+    """``open_model``, and whether the model has external data."""
+    model = _parse(path.read_bytes(), f"'{path}'")
+    external = list(external_tensors(model))
     for tensor in external:
-        _load_tensor(tensor, path)
-    return bool(external)
+        _locate(tensor, path)
+    for tensor in external_tensors(model, skipping=("initializer",)):
+        _load(tensor)
+    for part in (*model.functions, *model.training_info):
+        load_weights(part)
+    for tensor in external:
+        # The analyses read small constants, and integers that may be indices.
+        is_index = tensor.data_type in (TensorProto.INT32, TensorProto.INT64)
+        if (place := stored_place(tensor)) and place.length <= (8 << 20 if is_index else 1 << 16):
+            _load(tensor)
+    return model, bool(external)
+
+
+class Place(NamedTuple):
+    path: Path
+    offset: int
+    length: int
+
+    def read(self, most: int) -> Iterator[bytes]:
+        """The bytes, in pieces of at most this many."""
+        with self.path.open("rb") as file:
+            file.seek(self.offset)
+            for start in range(0, self.length, most):
+                wanted = min(most, self.length - start)
+                if len(piece := file.read(wanted)) < wanted:
+                    raise ModelError(f"'{self.path}' was cut short while it was read")
+                yield piece
+
+
+def stored_place(tensor: TensorProto) -> Place | None:
+    """Where ``open_model`` has left the data of a tensor, if it has."""
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    if tensor.data_location != TensorProto.EXTERNAL or entries.get("location", "")[:1] != "/":
+        return None
+    return Place(
+        Path(unquote(entries["location"], errors="surrogateescape")),
+        int(entries["offset"]),
+        int(entries["length"]),
+    )
+
+
+def set_place(tensor: TensorProto, location: str, offset: int, length: int) -> None:
+    tensor.ClearField("raw_data")
+    tensor.ClearField("external_data")
+    tensor.data_location = TensorProto.EXTERNAL
+    for key, value in (("location", location), ("offset", offset), ("length", length)):
+        tensor.external_data.add(key=key, value=str(value))
+
+
+def external_tensors(model: Message, skipping: Collection[str] = ()) -> Iterator[TensorProto]:
+    return (t for t in stored_tensors(model, skipping) if t.data_location == TensorProto.EXTERNAL)
+
+
+def load_weights(model: Message) -> None:
+    """Read what ``open_model`` has left in files."""
+    for tensor in external_tensors(model):
+        _load(tensor)
+
+
+def _load(tensor: TensorProto) -> None:
+    if place := stored_place(tensor):
+        tensor.raw_data = b"".join(place.read(place.length or 1))
+        tensor.ClearField("data_location")
+        tensor.ClearField("external_data")
+
+
+def _without_absolute_paths(model: onnx.ModelProto) -> onnx.ModelProto:
+    for tensor in external_tensors(model):
+        if any(x.key == "location" and os.path.isabs(x.value) for x in tensor.external_data):
+            raise ModelError(
+                f"the external data of tensor '{tensor.name}' is outside the model's folder"
+            )
+    return model
 
 
 def _parse(data: bytes, subject: str) -> onnx.ModelProto:
@@ -132,7 +206,7 @@ def _stored_length(tensor: TensorProto) -> int:
     return -(-math.prod(tensor.dims) * bits // 8)
 
 
-def _load_tensor(tensor: TensorProto, model_path: Path) -> None:
+def _locate(tensor: TensorProto, model_path: Path) -> None:
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location = entries.get("location", "")
     subject = f"the external data of tensor '{tensor.name}', '{location}',"
@@ -155,7 +229,4 @@ def _load_tensor(tensor: TensorProto, model_path: Path) -> None:
         size = path.stat().st_size
         if offset + length > size:
             raise ModelError(f"{subject} is truncated: it has {size} bytes, not {offset + length}")
-        file.seek(offset)
-        tensor.raw_data = file.read(length)
-    tensor.ClearField("data_location")
-    tensor.ClearField("external_data")
+    set_place(tensor, quote(os.fsencode(path)), offset, length)

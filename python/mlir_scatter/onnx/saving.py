@@ -7,14 +7,15 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import onnx
-from onnx import external_data_helper
 
 from .._files import replacing
-from .loading import stored_tensors
+from .._progress import progress
+from .loading import external_tensors, set_place, stored_place, stored_tensors
 
 _PROTOBUF_LIMIT = 2**31 - 2**26
 _INLINE_BYTES = 1024
 _ALIGNMENT = 64
+_PIECE_BYTES = 16 << 20
 #: The fields in which ``onnx.load`` does not look for external data.
 _KEPT_INLINE = (
     "attribute_proto",
@@ -31,7 +32,9 @@ def _movable_tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
         yield from stored_tensors(function, skipping=(*_KEPT_INLINE, "initializer"))
 
 
-def _is_too_large(model: onnx.ModelProto) -> bool:
+def _needs_data_file(model: onnx.ModelProto) -> bool:
+    if any(map(stored_place, external_tensors(model))):
+        return True
     return sum(len(tensor.raw_data) for tensor in stored_tensors(model)) > _PROTOBUF_LIMIT
 
 
@@ -39,14 +42,14 @@ def save_model(model: onnx.ModelProto, path: Path, *, external_data: bool = Fals
     """With ``external_data``, large tensors move from ``model`` to the file ``path.data``."""
     with ExitStack() as files:
         model_file = files.enter_context(replacing(path))
-        if external_data or _is_too_large(model):
+        if external_data or _needs_data_file(model):
             location = f"{path.name}.data"
             data_file = files.enter_context(replacing(path.with_name(location)))
-            for tensor in _movable_tensors(model):
-                if len(data := tensor.raw_data) > _INLINE_BYTES:
+            for tensor in progress(list(_movable_tensors(model)), "writing weights"):
+                data, place = tensor.raw_data, stored_place(tensor)
+                if place or len(data) > _INLINE_BYTES:
                     data_file.write(bytes(-data_file.tell() % _ALIGNMENT))
                     offset = data_file.tell()
-                    external_data_helper.set_external_data(tensor, location, offset, len(data))
-                    data_file.write(data)
-                    tensor.ClearField("raw_data")
+                    data_file.writelines(place.read(_PIECE_BYTES) if place else [data])
+                    set_place(tensor, location, offset, data_file.tell() - offset)
         model_file.write(model.SerializeToString())

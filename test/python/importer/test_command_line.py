@@ -178,10 +178,10 @@ def test_mistakes_in_paths_and_text(fail):
 
 def test_explain_reports_on_each_scatter(succeed):
     report = succeed("explain", GCN, "--inputs", GCN_ARRAYS)
-    assert [line for line in report.splitlines() if not line.startswith(" ")] == [
+    assert {line for line in report.splitlines() if line.startswith("Scatter")} == {
         "ScatterElements 'node_scatter_add'",
         "ScatterElements 'node_scatter_add_1'",
-    ]
+    }
     assert "became scatter.rows" in report
     assert "sequential" in report
     assert "became a slice write" in succeed("explain", MODELS / "slice_assign_legacy.onnx")

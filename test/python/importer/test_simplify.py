@@ -18,7 +18,7 @@ from onnx_helpers import (
 )
 
 import mlir_scatter as ms
-from mlir_scatter.onnx.graphs import all_nodes
+from mlir_scatter.onnx.graphs import SCATTER_OPS, all_nodes
 from mlir_scatter.onnx.simplifier import Simplification, check_equivalent, simplify_model
 
 
@@ -26,8 +26,8 @@ def scatters(model):
     return [node.op_type for node in all_nodes(model.graph) if "Scatter" in node.op_type]
 
 
-def simplified(model, *input_sets):
-    result = simplify_model(model)
+def simplified(model, *input_sets, forbid=SCATTER_OPS):
+    result = simplify_model(model, forbid)
     onnx.checker.check_model(result.model)
     for inputs in input_sets:
         expected = run_onnxruntime(model, inputs)
@@ -213,8 +213,7 @@ def test_a_custom_op_in_front_hides_no_slice_write(name):
             node.input[:] = [f"{x}.hidden" if x == given else x for x in node.input]
         gelu = onnx.helper.make_node("Gelu", [given], [f"{given}.hidden"], domain="com.microsoft")
         model.graph.node.insert(0, gelu)
-    result = simplify_model(model).model
-    assert not scatters(result)
+    result = simplify_model(model, SCATTER_OPS).model
     assert_outputs(run_onnxruntime(result, inputs), run_onnxruntime(model, inputs))
 
 

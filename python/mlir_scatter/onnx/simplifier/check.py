@@ -1,11 +1,9 @@
-"""Runs a model and its simplified form on ONNX Runtime, and compares what they give."""
+"""Runs a model and its rewritten form on ONNX Runtime, and compares what they give."""
 
 from __future__ import annotations
 
-import importlib.util
-import tempfile
-import zlib
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,25 +12,23 @@ import numpy as np
 import onnx
 
 from ..._ir.types import Array
-from ..errors import ModelError
-from ..graphs import all_nodes
+from ..._progress import progress
+from .. import sessions
+from ..errors import CheckWarning, ModelError
 from ..model import ModelInputs
-from ..saving import save_model
-from . import isolation
+from ..sessions import Inputs, SessionError
 from .driver import Simplification
 
-Inputs = dict[str, Array]
 Run = tuple[Inputs, list[Any]]
 
 #: The sizes that are tried for symbolic dimensions, until two of them have run.
 _SIZES = (7, 16, 32, 64, 224, 256, 2, 1)
 _RUNS = 2
 _MAX_ELEMENTS = 1 << 26
-_RANDOM_OPS = ("RandomNormal", "RandomUniform", "Bernoulli", "Multinomial")
 
 
 class MismatchError(RuntimeError):
-    """The simplified model does not compute what the original does."""
+    """The rewritten model does not compute what the original does, or that could not be shown."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +41,13 @@ class CheckResult:
         if not self.runs:
             return f"not checked: {self.obstacle}"
         return f"checked on ONNX Runtime: equal on {self.runs} set{'s' * (self.runs > 1)} of inputs"
+
+    def insist(self, required: bool) -> None:
+        """Without a run, raise if the check is required, and otherwise warn."""
+        if not self.runs and required:
+            raise MismatchError(f"the result could not be checked: {self.obstacle}")
+        if not self.runs:
+            warnings.warn(f"the result was {self}", CheckWarning, stacklevel=3)
 
 
 def _generated_inputs(inputs: ModelInputs) -> Iterator[Inputs]:
@@ -72,65 +75,88 @@ def _generated_inputs(inputs: ModelInputs) -> Iterator[Inputs]:
             yield arrays
 
 
-def _save_for_check(model: onnx.ModelProto, watched: list[str], path: Path) -> Path:
-    """Save a copy that also yields the watched values, and draws the same numbers every time."""
-    copy = onnx.ModelProto()
-    copy.CopyFrom(model)
-    copy.graph.output.extend(onnx.ValueInfoProto(name=name) for name in watched)
-    for node in all_nodes(copy.graph):
-        if node.op_type.startswith(_RANDOM_OPS) and all(a.name != "seed" for a in node.attribute):
-            seed = float(zlib.crc32("".join(node.output).encode()) % 2**20)
-            node.attribute.append(onnx.helper.make_attribute("seed", seed))
-    save_model(copy, path)
-    return path
-
-
-def _run_on_onnxruntime(path: Path, trials: list[Inputs] | ModelInputs) -> tuple[list[Run], str]:
+def _run(
+    path: Path, library: Path | None, trials: list[Inputs] | ModelInputs
+) -> tuple[list[Run], str]:
     """The first few runs that succeed, on given inputs or generated ones, and the first error."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # With more, its ScatterND races on equal indices.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # With more threads, its ScatterND races on equal indices.
+    session = sessions.create(path, library, intra_op_num_threads=1, as_written=True)
     runs: list[Run] = []
     errors: list[Exception] = []
-    # Its errors share no base class but Exception.
-    try:
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    except Exception as error:
-        return [], _first_line(error)
     for arrays in trials if isinstance(trials, list) else _generated_inputs(trials):
         try:
             runs.append((arrays, session.run(None, arrays)))
-        except Exception as error:
+        except Exception as error:  # Its errors share no other base class.
             errors.append(error)
         if len(runs) == _RUNS:
             break
-    return runs, _first_line(errors[0]) if errors else "no inputs could be generated"
+    return runs, sessions.first_line(errors[0]) if errors else "no inputs could be generated"
 
 
-def _run(path: Path, trials: list[Inputs] | ModelInputs) -> tuple[list[Run], str]:
-    try:
-        return isolation.call(_run_on_onnxruntime, path, trials)
-    except isolation.CrashError as error:
-        return [], str(error)
+def find_inputs(model: onnx.ModelProto) -> Inputs:
+    """Generated inputs on which the model runs."""
+    with sessions.saved(model) as path:
+        runs, failure = sessions.in_child(_run, path, None, ModelInputs(model.graph))
+    if not runs:
+        raise ValueError(f"the model runs on none of the generated inputs: {failure}")
+    return runs[-1][0]
 
 
-def _is_same(expected: Any, actual: Any) -> bool:
+def _is_same(expected: Any, actual: Any, rounds: bool) -> bool:
     if isinstance(expected, list):
-        return len(expected) == len(actual) and all(map(_is_same, expected, actual))
+        pairs = zip(expected, actual, strict=False)
+        return len(expected) == len(actual) and all(_is_same(*pair, rounds) for pair in pairs)
     if not isinstance(expected, np.ndarray):
         return bool(expected == actual)
     if (expected.dtype, expected.shape) != (actual.dtype, actual.shape):
         return False
     if expected.dtype.kind != "f":
         return np.array_equal(expected, actual)
-    tolerance = 1e-2 if expected.itemsize == 2 else 1e-5
-    return np.allclose(actual, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
+    tolerance = 1e-2 if expected.itemsize == 2 else 1e-4 if rounds else 1e-5
+    # What a sum loses is in proportion to its terms, however small it comes out.
+    scale = float(np.abs(expected[np.isfinite(expected)]).max(initial=1e-3)) if rounds else 1
+    return np.allclose(actual, expected, rtol=tolerance, atol=tolerance * scale, equal_nan=True)
 
 
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0][:300]
+def compare(
+    original: onnx.ModelProto,
+    rewritten: onnx.ModelProto,
+    candidates: Collection[str],
+    inputs: Mapping[str, Any] | None,
+    library: Path | None = None,
+) -> CheckResult:
+    """Compare the outputs, and those of ``candidates`` that both main graphs compute.
+
+    The kernels of a ``library`` may round as they do, and not as ONNX Runtime's.
+    """
+    try:
+        declared = ModelInputs(original.graph)
+    except ModelError as error:
+        return CheckResult(0, str(error))
+    trials = declared if inputs is None else [declared.convert(inputs)]
+    if not sessions.is_installed():
+        return CheckResult(0, "onnxruntime is not installed")
+    defined = [{x for n in m.graph.node for x in n.output} for m in (original, rewritten)]
+    outputs = [output.name for output in original.graph.output]
+    watched = sorted(set(candidates).intersection(*defined).difference(outputs))
+    subject = f"the {'accelerated' if library else 'simplified'} model"
+    before: list[Run] = []
+    for model, kernels in progress([(original, None), (rewritten, library)], "checking"):
+        try:
+            with sessions.saved(model, watched) as path:
+                runs, failure = sessions.in_child(_run, path, kernels, trials)
+        except SessionError as error:
+            runs, failure = [], str(error)
+        if len(runs) < len(before):
+            raise MismatchError(f"{subject} fails on ONNX Runtime: {failure}")
+        if not runs:
+            return CheckResult(0, f"ONNX Runtime did not run the original: {failure}")
+        before, trials = before or runs, [arrays for arrays, _ in runs]
+    for (_, expected), (_, actual) in zip(before, runs, strict=True):
+        for name, old, new in zip(outputs + watched, expected, actual, strict=True):
+            if not _is_same(old, new, rounds=library is not None):
+                raise MismatchError(f"{subject} gives another value for {name!r}")
+    return CheckResult(len(before))
 
 
 def check_equivalent(
@@ -140,28 +166,5 @@ def check_equivalent(
 
     Without ``inputs``, generates some. Raises ``MismatchError`` if the models differ.
     """
-    try:
-        declared = ModelInputs(original.graph)
-    except ModelError as error:
-        return CheckResult(0, str(error))
-    trials = declared if inputs is None else [declared.convert(inputs)]
-    if importlib.util.find_spec("onnxruntime") is None:
-        return CheckResult(0, "onnxruntime is not installed")
-    defined = [{x for n in m.graph.node for x in n.output} for m in (original, simplified.model)]
-    outputs = [output.name for output in original.graph.output]
-    rewritten = {outcome.output for outcome in simplified.outcomes if outcome.fate != "stays"}
-    watched = sorted(rewritten.intersection(*defined).difference(outputs))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "model.onnx"
-        before, failure = _run(_save_for_check(original, watched, path), trials)
-        if not before:
-            return CheckResult(0, f"ONNX Runtime did not run the original: {failure}")
-        same_inputs = [arrays for arrays, _ in before]
-        after, failure = _run(_save_for_check(simplified.model, watched, path), same_inputs)
-    if len(after) < len(before):
-        raise MismatchError(f"the simplified model fails on ONNX Runtime: {failure}")
-    for (_, expected), (_, actual) in zip(before, after, strict=True):
-        for name, old, new in zip(outputs + watched, expected, actual, strict=True):
-            if not _is_same(old, new):
-                raise MismatchError(f"the simplified model gives another value for {name!r}")
-    return CheckResult(len(before))
+    rewritten = [outcome.output for outcome in simplified.outcomes if outcome.fate != "stays"]
+    return compare(original, simplified.model, rewritten, inputs)

@@ -2,54 +2,38 @@
 
 from __future__ import annotations
 
-import itertools
-from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any
 
 import onnx
 from onnx import helper
 
 from ..._ir import layout
-from ..._ir.sizes import Expression, Shape, Size
 from ..._ir.types import F32, Tensor
+from ..._progress import progress
+from .. import sessions
 from ..errors import ModelError
 from ..graphs import (
-    DEFAULT_DOMAINS,
-    SCATTER_OPS,
     all_graphs,
     all_nodes,
-    default_opset,
+    is_scatter,
     ordered_nodes,
+    reduction_of,
+    replace_nodes,
     subgraphs,
 )
 from ..inlining import inline_functions
 from ..node import node_label
-from . import cleanup
-from .inference import ShapeInference
+from . import cleanup, costs, masks, overlaps
+from .outcomes import Outcome, list_names, may_race, source_line
 from .rewrites import Rewrite, Scatter
 from .structure import KeepError, analyze
+from .walk import ModelWalk
 from .writer import NodeWriter, Ref
 
-_RESHAPES = ("Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity", "Expand")
 _NEEDS_RANK = ("Reshape", "Transpose", "Expand", "ScatterND")
-_LOOK_BACK = 8
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What became of one scatter: it was ``removed``, made ``cheaper``, or it ``stays``."""
-
-    node: str
-    op: str
-    output: str
-    fate: str
-    detail: str
-
-    def __str__(self) -> str:
-        verb = "stays:" if self.fate == "stays" else "became"
-        return f"{self.op} {self.node!r} {verb} {self.detail}"
+#: Within this factor and these nanoseconds, the form that every runtime has is the better one.
+_NOISE_FACTOR, _NOISE_TIME = 1.1, 20_000
 
 
 @dataclass(frozen=True)
@@ -57,97 +41,116 @@ class Simplification:
     model: onnx.ModelProto
     outcomes: list[Outcome]
 
+    @property
+    def is_changed(self) -> bool:
+        return any(outcome.fate != "stays" for outcome in self.outcomes)
 
-def is_scatter(node: onnx.NodeProto) -> bool:
-    return node.op_type in SCATTER_OPS and node.domain in DEFAULT_DOMAINS
+
+@dataclass(frozen=True)
+class _Replacement:
+    writer: NodeWriter
+    result: Ref
+    description: str
+    #: Whether it ends in a transpose that the next node undoes.
+    is_transposed: bool = False
 
 
 class _Simplifier:
-    def __init__(self, model: onnx.ModelProto) -> None:
-        self.inference = ShapeInference(default_opset(model), overridable=model.ir_version >= 4)
+    def __init__(self, model: onnx.ModelProto, forbid: Collection[str]) -> None:
+        self.walk = ModelWalk(model, avoided=forbid)
+        self.inference = self.walk.inference
         self.outcomes: list[Outcome] = []
         #: The names of the values that replacements define.
         self.added: set[str] = set()
-        self._producers: ChainMap[str, onnx.NodeProto] = ChainMap()
-        self._replaced: ChainMap[str, Ref] = ChainMap()
-        self._written: ChainMap[Any, str] = ChainMap()
+        self._forbid = forbid
         #: Operands of the current scatter whose rank is only a stand-in.
         self._guessed: set[str] = set()
-        #: For a size or an SSA name, the first value in scope that has it, and on which axis.
-        self._holders: ChainMap[Size | str, tuple[str, int]] = ChainMap()
-        self._numbers: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
-        self._taken: set[str] = set()
-        for graph in all_graphs(model.graph):
-            self._taken.update(x.name for x in [*graph.input, *graph.initializer, *graph.node])
-            self._taken.update(name for node in graph.node for name in node.output)
 
-    def visit(self, graph: onnx.GraphProto) -> None:
-        nodes = ordered_nodes(graph)
+    def visit(self, graph: onnx.GraphProto, is_main: bool = False) -> None:
+        nodes, walk = ordered_nodes(graph), self.walk
         transposed = {node.input[0] for node in nodes if node.op_type == "Transpose" and node.input}
-        scoped: list[ChainMap[Any, Any]] = [
-            self._producers,
-            self._replaced,
-            self._written,
-            self._holders,
-        ]
-        for names in scoped:
-            names.maps.insert(0, {})
         replacements: dict[int, list[onnx.NodeProto]] = {}
-        with self.inference.entering(graph):
-            self._note_holders(self.inference.scope.maps[0])
-            for position, node in enumerate(nodes):
+        with walk.entering(graph):
+            for position, node in enumerate(progress(nodes, "simplifying") if is_main else nodes):
                 if is_scatter(node):
                     replacements[position] = self._visit_scatter(node, transposed)
-                self.inference.visit(node)
-                self._note_holders([*node.input, *node.output])
                 for subgraph in subgraphs(node):
                     self.visit(subgraph)
-                self._producers.update(dict.fromkeys(node.output, node))
-                if node.op_type == "Transpose" and node.input and node.input[0] in self._replaced:
+                walk.visit(node)
+                if node.op_type == "Transpose" and node.input and node.input[0] in walk.replaced:
                     replacements[position] = self._merge_transposes(node)
-        for names in scoped:
-            del names.maps[0]
         if any(replacements.values()):
             kept = [new for i, node in enumerate(nodes) for new in replacements.get(i) or [node]]
-            copies = onnx.GraphProto(node=kept)
-            graph.ClearField("node")
-            graph.node.extend(copies.node)
-
-    def _note_holders(self, names: Iterable[str]) -> None:
-        for name in names:
-            if tensor := self.inference.tensor(name):
-                for axis, size in enumerate(tensor.shape):
-                    self._holders.setdefault(size, (name, axis))
-                self._holders.setdefault(tensor.name or "", (name, 0))
+            replace_nodes(graph, kept)
 
     def _visit_scatter(self, node: onnx.NodeProto, transposed: set[str]) -> list[onnx.NodeProto]:
         summary, nodes = "", []
         try:
             scatter = self._analyze(node)
             summary = scatter.structure.summary
-            writer = self._writer(node, scatter.data)
-            # Exporters transpose an axis to the front and back again. Work before that instead.
-            data = scatter.data
-            order = data.permutation if node.output[0] in transposed else None
-            if order and data.source:
-                dims = tuple(scatter.structure.dims[order.index(d)] for d in range(len(order)))
-                structure = replace(scatter.structure, dims=dims)
-                scatter = replace(scatter, data=data.source, structure=structure)
-            rewrite = Rewrite(scatter, writer, lambda x: (self._ref(x), self._producers.get(x)))
-            result = replace(rewrite.run(), shape=scatter.data.shape)
-            if self._guessed and any(new.op_type in _NEEDS_RANK for new in writer.nodes):
+            new = self._rewrite(scatter, node.output[0] in transposed)
+            needed = new.writer.needed_for(new.result.name)
+            if self._guessed and any(each.op_type in _NEEDS_RANK for each in needed):
                 raise KeepError("the rank of its data is not known")
-            nodes = self._finish(node, writer, writer.transpose(result, order) if order else result)
-            fate = "cheaper" if any(map(is_scatter, nodes)) else "removed"
-            detail = rewrite.description
+            self._require_gain(scatter, new, needed)
+            nodes = self._finish(node, new.writer, new.result)
+            fate, detail = "cheaper" if any(map(is_scatter, needed)) else "removed", new.description
         except (KeepError, ModelError) as reason:
             fate, detail = "stays", f"{reason} ({summary})" if summary else str(reason)
         output = node.output[0] if node.output else ""
         while self._guessed:
             del self.inference.scope[self._guessed.pop()]
-            self._replaced.pop(output, None)
-        self.outcomes.append(Outcome(node_label(node), node.op_type, output, fate, detail))
+            self.walk.replaced.pop(output, None)
+        facts = source_line(node), fate == "stays" and may_race(node)
+        self.outcomes.append(Outcome(node_label(node), node.op_type, output, fate, detail, *facts))
         return nodes
+
+    def _rewrite(self, scatter: Scatter, is_transposed: bool) -> _Replacement:
+        walk, node, data = self.walk, scatter.node, scatter.data
+        writer = walk.writer(node, data)
+        if not self._guessed and (result := masks.as_selection(walk, node, writer)):
+            return _Replacement(writer, result, "Where (a masked update)")
+        # Exporters transpose an axis to the front and back again. Work before that instead.
+        order = data.permutation if is_transposed else None
+        if order and data.source:
+            dims = tuple(scatter.structure.dims[order.index(d)] for d in range(len(order)))
+            structure = replace(scatter.structure, dims=dims)
+            scatter = replace(scatter, data=data.source, structure=structure)
+        result, parts = scatter.data, list(overlaps.split_into_shifts(scatter, writer))
+        for part in parts or [scatter]:
+            rewrite = Rewrite(
+                replace(part, data=result), writer, lambda x: (walk.ref(x), walk.producers.get(x))
+            )
+            result = replace(rewrite.run(), shape=scatter.data.shape)
+        description = f"{len(parts)} shifted slices (a fold)" if parts else rewrite.description
+        result = writer.transpose(result, order) if order else result
+        return _Replacement(writer, result, description, bool(order))
+
+    def _require_gain(self, old: Scatter, new: _Replacement, nodes: list[onnx.NodeProto]) -> None:
+        for node in new.writer.nodes:
+            self.inference.visit(node)
+        kept = {new.result.name, *(name for node in nodes for name in node.input)}
+        freed = list(costs.freed_by(self.walk, old.node, kept))
+        if any(node.op_type in self._forbid for node, _ in freed):
+            return
+        large = costs.when_large(self.inference, old.node.input)
+        for estimate in (large, costs.when_sparse(self.inference, old.data.shape)):
+            before = sum(estimate.node(node) * share for node, share in freed)
+            after = sum(map(estimate.node, nodes))
+            if new.is_transposed and nodes and nodes[-1].op_type == "Transpose":
+                undone = estimate.node(nodes[-1])
+                before, after = before + undone, after - undone
+            if after > _NOISE_FACTOR * before + _NOISE_TIME:
+                raise KeepError(
+                    f"as {new.description} it could take {after / max(before, costs.NODE):.1f} "
+                    f"times as long; --forbid {old.node.op_type} rewrites it anyway"
+                )
+
+    def _has_cache_op(self) -> bool:
+        """The installed runtime is the best guess at the target."""
+        op = "TensorScatter"
+        is_allowed = op not in self._forbid and onnx.defs.has(op, self.inference.opset)
+        return is_allowed and not sessions.lacks(op)
 
     def _analyze(self, node: onnx.NodeProto) -> Scatter:
         if node.op_type == "TensorScatter":
@@ -168,13 +171,10 @@ class _Simplifier:
             a != b and layout.static([a, b]) for a, b in zip(shape, updates.shape, strict=True)
         ):
             raise KeepError("the shapes of its operands do not fit")
-        structure = analyze(node, data, shape, self.inference, self._producers)
-        reduction = next(
-            (a.s.decode(errors="replace") for a in node.attribute if a.name == "reduction"), "none"
-        )
-        values = replace(self._ref(node.input[2]), shape=shape)
+        structure = analyze(node, data, shape, self.inference, self.walk.producers)
+        operands = self.walk.ref(node.input[0]), replace(self.walk.ref(node.input[2]), shape=shape)
         return Scatter(
-            node, data.element, reduction, self._ref(node.input[0]), values, structure, depth
+            node, data.element, reduction_of(node), *operands, structure, depth, self._has_cache_op
         )
 
     def _operands(
@@ -198,85 +198,63 @@ class _Simplifier:
         return data, updates
 
     def _merge_transposes(self, node: onnx.NodeProto) -> list[onnx.NodeProto]:
-        if self._replaced[node.input[0]].permutation is None or not self.inference.tensor(
-            node.output[0]
-        ):
+        source, result = node.input[0], node.output[0]
+        if self.walk.replaced[source].permutation is None or not self.inference.tensor(result):
             return []
-        merged = self._ref(node.output[0])
+        merged = self.walk.ref(result)
         if merged.source is None or merged.permutation is None:
             return []
-        writer = self._writer(node, merged.source)
-        return self._finish(node, writer, writer.transpose(merged.source, merged.permutation))
+        writer = self.walk.writer(node, merged.source)
+        try:
+            return self._finish(node, writer, writer.transpose(merged.source, merged.permutation))
+        except KeepError:
+            return []
 
     def _finish(
         self, node: onnx.NodeProto, writer: NodeWriter, result: Ref
     ) -> list[onnx.NodeProto]:
         self.added.update(new.output[0] for new in writer.nodes)
-        self._replaced[node.output[0]] = result
+        self.walk.replaced[node.output[0]] = result
         return [
             *writer.commit(),
             helper.make_node("Identity", [result.name], node.output, node.name),
         ]
 
-    def _ref(self, name: str, depth: int = _LOOK_BACK) -> Ref:
-        """A value of the model, with the reshapes and transposes that lead to it."""
-        if name in self._replaced:
-            return self._replaced[name]
-        tensor, node = self.inference.tensor(name), self._producers.get(name)
-        if tensor is None:
-            raise KeepError(f"the rank of '{name}' is not known")
-        ref = Ref(name, tensor.shape)
-        if not (node and depth and node.domain in DEFAULT_DOMAINS and node.input):
-            return ref
-        if (source := self.inference.tensor(node.input[0])) is None:
-            return ref
-        if node.op_type == "Transpose":
-            given = next((a.ints for a in node.attribute if a.name == "perm"), None)
-            order = tuple(given or reversed(range(tensor.rank)))
-            if sorted(order) == list(range(source.rank)):
-                return Ref(name, tensor.shape, self._ref(node.input[0], depth - 1), order)
-        if node.op_type in _RESHAPES and (node.op_type != "Expand" or source.count == tensor.count):
-            return replace(ref, source=self._ref(node.input[0], depth - 1))
-        return ref
 
-    def _writer(self, node: onnx.NodeProto, data: Ref) -> NodeWriter:
-        def fresh_name(op: str) -> str:
-            stem = f"{node.name or node.output[0]}/{op}"
-            names = (f"{stem}_{number}" if number else stem for number in self._numbers[stem])
-            name = next(name for name in names if name not in self._taken)
-            self._taken.add(name)
-            return name
-
-        def holder(size: Size) -> tuple[str, int | Shape] | None:
-            nearest = data.source if data.source and size in data.source.shape else data
-            if size in nearest.shape:
-                return nearest.name, nearest.shape.index(size)
-            for name in node.input:  # Their ranks may have been found only now.
-                if (x := self.inference.tensor(name)) and size in x.shape:
-                    return name, x.shape.index(size)
-            atom = size.atom if isinstance(size, Expression) else None
-            if atom and atom.source and size in self._holders:
-                return self._holders[size]
-            if atom and atom.op == "element" and atom.source[0] in self._holders:
-                return self._holders[atom.source[0]][0], atom.operands
-            return None
-
-        return NodeWriter(self.inference.opset, self._written, data.shape, fresh_name, holder)
+def _require_absent(result: Simplification, forbid: Collection[str]) -> None:
+    model, reasons = result.model, {x.output: str(x) for x in result.outcomes if x.fate == "stays"}
+    staying = [
+        reasons.get("".join(node.output), f"{node.op_type} {node_label(node)!r} stays")
+        for graph in (model.graph, *model.functions)
+        for node in all_nodes(graph)
+        if node.op_type in forbid
+    ]
+    if staying:
+        raise ModelError(f"the model needs forbidden ops: {list_names(staying)}")
 
 
-def simplify_model(original: onnx.ModelProto) -> Simplification:
-    """Rewrite a copy of the model, and say what became of each scatter."""
+def simplify_model(original: onnx.ModelProto, forbid: Collection[str] = ()) -> Simplification:
+    """Rewrite a copy of the model, and say what became of each scatter.
+
+    The ops in ``forbid`` go whatever that costs, and one that has to stay raises ``ModelError``.
+    """
+    forbid = frozenset(forbid.split(",") if isinstance(forbid, str) else forbid)
+    present = {node.op_type for x in (original.graph, *original.functions) for node in all_nodes(x)}
+    if unknown := sorted(op for op in forbid - present if not onnx.defs.has(op)):
+        raise ValueError(f"cannot forbid {unknown[0]!r}: ONNX has no op of that name")
     model = onnx.ModelProto()
     # A scatter in a function may be a slice write for one caller and not for another.
     model.CopyFrom(inline_functions(original, holding=is_scatter))
-    if not any(map(is_scatter, all_nodes(model.graph))):
-        return Simplification(model, [])
-    used = set().union(*(cleanup.used_names(graph) for graph in all_graphs(model.graph)))
-    simplifier = _Simplifier(model)
-    simplifier.visit(model.graph)
-    if any(outcome.fate != "stays" for outcome in simplifier.outcomes):
-        cleanup.remove_unused(model.graph, used | simplifier.added)
-        cleanup.remove_identities(model.graph, simplifier.added)
-        return Simplification(model, simplifier.outcomes)
-    model.CopyFrom(original)
-    return Simplification(model, simplifier.outcomes)
+    result = Simplification(model, [])
+    if any(map(is_scatter, all_nodes(model.graph))):
+        used = set().union(*(cleanup.used_names(graph) for graph in all_graphs(model.graph)))
+        simplifier = _Simplifier(model, forbid)
+        simplifier.visit(model.graph, is_main=True)
+        result = Simplification(model, simplifier.outcomes)
+        if result.is_changed:
+            cleanup.remove_unused(model.graph, used | simplifier.added)
+            cleanup.remove_identities(model.graph, simplifier.added)
+        elif original.functions:
+            model.CopyFrom(original)
+    _require_absent(result, forbid)
+    return result

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import onnx
@@ -13,12 +13,12 @@ from ..._ir import layout
 from ..._ir.builder import Builder, dimension
 from ..._ir.sizes import Size
 from ..._ir.types import F32, I64, TRACKED_ELEMENTS, Element, Tensor, known_tensor
+from .. import isolation
 from ..errors import ModelError, UnsupportedError
 from ..graphs import DEFAULT_DOMAINS, all_nodes, names_read, subgraphs
 from ..importer import GraphImporter, InputType, declared_type, is_supported
 from ..node import element_from_onnx, tensor_from_onnx
 from ..opsets import find_schema
-from . import isolation
 
 #: Starts the SSA names of this walk, so that no size of it is mistaken for one of a probe.
 OUTER = "%model."
@@ -44,6 +44,10 @@ def _infer_node(
         return {}
 
 
+def has_rank(info: onnx.ValueInfoProto) -> bool:
+    return bool(info.type.tensor_type.HasField("shape"))
+
+
 def _unnamed(declared: InputType) -> InputType:
     """Runtimes let two axes with one name differ, so the name proves nothing."""
     if declared.dims is None:
@@ -61,23 +65,32 @@ class _SilentBuilder(Builder):
 class ShapeInference(GraphImporter):
     """Imports what it can and drops the text. A value of unknown rank is not in ``scope``."""
 
-    def __init__(self, opset: int, overridable: bool) -> None:
+    def __init__(self, opset: int, overridable: bool, *, guesses: bool = True) -> None:
+        """With ``guesses``, a value whose users tell only its rank is taken to hold floats."""
         super().__init__(_SilentBuilder(weights_as_arguments=True), opset)
         self._overridable = overridable
+        self._guesses = guesses
         self._declared: dict[str, onnx.TypeProto] = {}
         #: The values that are computed from constants and sizes alone.
         self.from_shapes: set[str] = set()
+        #: Those that a runtime computes once, when it loads the model.
+        self.constants: set[str] = set()
+        #: The results of the nodes that the importer took.
+        self.converted: set[str] = set()
+
+    def declare(self, infos: Iterable[onnx.ValueInfoProto]) -> None:
+        self._declared.update({info.name: info.type for info in infos})
 
     @contextlib.contextmanager
     def entering(self, graph: onnx.GraphProto) -> Iterator[None]:
         outer, is_main = self.scope, len(self.scope.maps) == 1
         self.scope = outer.new_child()
-        self._declared.update({i.name: i.type for i in [*graph.value_info, *graph.output]})
+        self.declare(x for x in [*graph.value_info, *graph.output] if has_rank(x))
         inputs = {info.name for info in graph.input}
         for initializer in graph.initializer:
             if not (self._overridable and initializer.name in inputs):
                 with contextlib.suppress(ModelError):
-                    self.scope[initializer.name] = tensor_from_onnx(initializer)
+                    self._add_initializer(initializer)
         for info in graph.input:
             if info.name in self.scope.maps[0]:
                 continue
@@ -90,6 +103,14 @@ class ShapeInference(GraphImporter):
             yield
         finally:
             self.scope = outer
+
+    def _add_initializer(self, initializer: onnx.TensorProto) -> None:
+        if initializer.data_location == initializer.EXTERNAL:
+            element = element_from_onnx(initializer.data_type)
+            self._add_opaque(initializer.name, element, list(initializer.dims))
+        else:
+            self.scope[initializer.name] = tensor_from_onnx(initializer)
+        self.constants.add(initializer.name)
 
     def tensor(self, name: str) -> Tensor | None:
         value = self.scope.get(name)
@@ -108,9 +129,10 @@ class ShapeInference(GraphImporter):
         self.scope[name] = Tensor(element, shape, value)
 
     def visit(self, node: onnx.NodeProto) -> None:
-        self.from_shapes.difference_update(node.output)
+        for facts in (self.from_shapes, self.constants, self.converted):
+            facts.difference_update(node.output)
         is_standard = node.domain in DEFAULT_DOMAINS
-        if is_standard and node.input:
+        if is_standard and node.input and self._guesses:
             self._recover_ranks(node)
         if is_standard and all(name in self.scope for name in node.input if name):
             try:
@@ -128,6 +150,11 @@ class ShapeInference(GraphImporter):
         if not (is_supported(node) and all(map(is_supported, inner))):
             raise UnsupportedError(node.op_type)
         self.convert_node(node)
+        self.converted.update(node.output)
+        is_folded = self.constants.issuperset(names_read(node))
+        for name in node.output:
+            if is_folded or ((x := self.tensor(name)) and x.constant is not None):
+                self.constants.add(name)
         if all(name in self.from_shapes or self.as_sizes(name) for name in names_read(node)):
             self.from_shapes.update(node.output)
 
@@ -135,6 +162,20 @@ class ShapeInference(GraphImporter):
         """Give a value the rank that its user implies. No size rests on the guessed type."""
         if name not in self.scope and rank >= 0:
             self._add_opaque(name, element, [None] * rank)
+
+    def complete_operands(self, scatter: onnx.NodeProto) -> None:
+        """The data, the updates and the result have one type, and the rank of one tells all."""
+        data, indices, updates = scatter.input
+        if (result := scatter.output[0]) in self._declared and data not in self.scope:
+            self._adopt(data, self._declared[result], None)
+        known, positions = self.tensor(data) or self.tensor(updates), self.tensor(indices)
+        if not (known and positions and positions.rank):
+            return
+        excess = positions.rank - 1 - positions.shape[-1] if scatter.op_type == "ScatterND" else 0
+        if isinstance(excess, int):
+            rank = known.rank if data in self.scope else known.rank - excess
+            self.assume_rank(data, rank, known.element)
+            self.assume_rank(updates, rank + excess, known.element)
 
     def _recover_ranks(self, node: onnx.NodeProto) -> None:
         """Behind a custom op, only the users of a value tell its rank."""

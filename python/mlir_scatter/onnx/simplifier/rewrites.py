@@ -20,6 +20,8 @@ from .writer import NodeWriter, Ref
 
 #: The most updates to one element that are combined, one round of nodes for each.
 _MAX_ROUNDS = 8
+#: Up to this stride, a strided write interleaves slices. A Gather of single elements is slow.
+_MAX_STRANDS = 4
 _BOOL_COMBINERS = {"add": "Or", "max": "Or", "mul": "And", "min": "And"}
 
 
@@ -33,6 +35,8 @@ class Scatter:
     structure: Structure
     #: How many dimensions the original indices address.
     depth: int
+    #: Says whether a TensorScatter may be written.
+    has_cache_op: Callable[[], bool]
 
 
 class _Range(NamedTuple):
@@ -42,6 +46,15 @@ class _Range(NamedTuple):
     start: Size
     length: Size
     stride: Size
+    #: Whether they may go on from the start of the axis after its end.
+    wraps: bool = False
+
+
+def combine(writer: NodeWriter, reduction: str, element: Element, old: Ref, new: Ref) -> Ref:
+    if reduction == "none":
+        return new
+    op = _BOOL_COMBINERS[reduction] if element == BOOL else reduction.capitalize()
+    return Ref(writer.node(op, old.name, new.name), old.shape)
 
 
 class Rewrite:
@@ -83,6 +96,8 @@ class Rewrite:
             self.description = "nothing, since it has no updates"
             return data
         ranges = [self._range(axis) for axis in self.stripes if not self.structure.dims[axis].whole]
+        if len(ranges) == 1 and (result := self._write_cache(ranges[0])):
+            return result
         windows = [data]
         for each in ranges:
             windows.append(self._take(windows[-1], each))
@@ -90,8 +105,8 @@ class Rewrite:
         for each, outer in zip(reversed(ranges), reversed(windows), strict=True):
             result = self._put_back(outer, result, each)
         if not self.description:
-            strided = any(each.stride != 1 for each in ranges)
-            how = "Concat and Gather" if strided else "Slice and Concat"
+            gathers = any(node.op_type == "Gather" and node.attribute for node in self.writer.nodes)
+            how = "Concat and Gather" if gathers else "Slice and Concat"
             self.description = f"{how} (a slice write)" if ranges else "a write of the whole tensor"
         return result
 
@@ -110,11 +125,33 @@ class Rewrite:
         )
         if inside == 0 and sizes.less(0, count) == 1:
             raise KeepError("an index is out of range")
-        return _Range(axis, start, count, abs(stripe.stride))
+        wraps = stripe.wraps and count != 1
+        fits = sizes.at_most(count, self.scatter.data.shape[axis]) == 1
+        if wraps and self.scatter.reduction != "none" and not fits:
+            raise KeepError("its run of positions may wrap around and meet itself")
+        return _Range(axis, start, count, abs(stripe.stride), wraps)
+
+    def _write_cache(self, where: _Range) -> Ref | None:
+        """A run at a run-time offset, as the op that runtimes do in place."""
+        scatter, writer = self.scatter, self.writer
+        is_run = where.axis > 0 and where.stride == 1 and not self.keys and self.rows == 1
+        is_moving = any(atom.from_data for atom in sizes.atoms_of(where.start))
+        if not (is_run and is_moving and scatter.reduction == "none" and scatter.has_cache_op()):
+            return None
+        self.description = "a TensorScatter (a write at a run-time offset)"
+        starts = writer.node("Expand", writer.size(where.start), writer.size(scatter.data.shape[0]))
+        operands = scatter.data.name, self._arranged_updates(list(self.stripes)).name, starts
+        mode = "circular" if where.wraps else "linear"
+        name = writer.node("TensorScatter", *operands, axis=where.axis, mode=mode)
+        return Ref(name, scatter.data.shape)
 
     def _take(self, value: Ref, where: _Range) -> Ref:
-        axis, start, count, stride = where
-        return self.writer.slice(value, axis, start, start + count * stride, count, stride)
+        writer, (axis, start, count, stride, wraps) = self.writer, where
+        if not wraps:
+            return writer.slice(value, axis, start, start + count * stride, count, stride)
+        moved = writer.node("Add", writer.positions(count), writer.size(start))
+        table = writer.node("Mod", moved, writer.size(value.shape[axis]))
+        return writer.gather(value, axis, table, count)
 
     def _diagonal(self, axis: int, key_sizes: sizes.Shape) -> _Range | None:
         """Keys that all ascend with one loop are evenly spaced along their merged axis."""
@@ -132,12 +169,32 @@ class Rewrite:
         return _Range(axis, start, self.rows, stride)
 
     def _put_back(self, outer: Ref, part: Ref, where: _Range) -> Ref:
-        writer, (axis, start, count, stride) = self.writer, where
+        writer, (axis, start, count, stride, wraps) = self.writer, where
         full = outer.shape[axis]
+        if wraps:
+            # Counted back from the last update, which wins if the run meets itself.
+            ahead = writer.node("Sub", writer.size(start + count - 1), writer.positions(full))
+            back = writer.node("Mod", ahead, writer.size(full))
+            chosen = writer.node("Less", back, writer.size(count))
+            row = writer.node("Sub", writer.size(count - 1), back)
+            return self._choose_rows(outer, part, axis, chosen, row)
         if stride == 1:
             before = writer.slice(outer, axis, 0, start, start)
             after = writer.slice(outer, axis, start + count, full, full - start - count)
             return writer.concat([before, part, after], axis)
+        if (
+            isinstance(stride, int)
+            and stride <= _MAX_STRANDS
+            and start in range(stride)
+            and count * stride == full
+        ):
+            strands = [
+                part if first == start else writer.slice(outer, axis, first, full, count, stride)
+                for first in range(stride)
+            ]
+            shape = (*part.shape[: axis + 1], 1, *part.shape[axis + 1 :])
+            woven = writer.concat([writer.reshape(x, shape) for x in strands], axis + 1)
+            return writer.reshape(woven, outer.shape)
         if (fixed := layout.static([full, start, count, stride])) and fixed[0] <= MAX_TABLE:
             return self._replace_rows(outer, part, axis, fixed[1] + fixed[3] * np.arange(fixed[2]))
         positions = writer.positions(full)
@@ -171,11 +228,7 @@ class Rewrite:
         return writer.concat([head, writer.slice(data, axis, length, full, full - length)], axis)
 
     def _combine(self, old: Ref, new: Ref) -> Ref:
-        reduction = self.scatter.reduction
-        if reduction == "none":
-            return new
-        op = _BOOL_COMBINERS[reduction] if self.scatter.element == BOOL else reduction.capitalize()
-        return Ref(self.writer.node(op, old.name, new.name), old.shape)
+        return combine(self.writer, self.scatter.reduction, self.scatter.element, old, new)
 
     def _arranged_updates(self, axes: Sequence[int | None]) -> Ref:
         """The updates with a dimension for each of these axes, and for None, one of rows."""

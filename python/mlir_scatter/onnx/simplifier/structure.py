@@ -54,6 +54,8 @@ class Stripe:
     offset: Size
     loop: int | None
     stride: int
+    #: Whether some of them may be negative, and so count from the end, while others are not.
+    wraps: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,8 @@ class _ProbeBuilder(Builder):
 
     def leaf(self, name: str, element: Element, shape: Shape) -> Tensor:
         """An argument, sliced so that the optimizer sees how its sizes relate to others."""
+        if 0 in shape:
+            return self.empty(element, shape)
         whole = Tensor(element, shape)
         whole = self.from_public(self.argument(name, whole.public_type), element, shape)
         self.meanings.append(name)
@@ -191,7 +195,10 @@ def analyze(
     for name, shape in (("#data", data.shape), ("#updates", updates)):
         probe.importer.scope[name] = probe.builder.leaf(name, data.element, shape)
     probe.importer.convert_node(node)
-    remarks = _compile.run_passes(probe.builder.finish(), "scatter-describe-indices").remarks
+    try:
+        remarks = _compile.run_passes(probe.builder.finish(), "scatter-describe-indices").remarks
+    except (ValueError, IndexError, ZeroDivisionError) as error:
+        raise KeepError(f"computing its indices fails: {error}") from None
     answer = json.loads(remarks[-1].message)
     if answer is None:
         raise KeepError("the shapes of its operands do not fit")
@@ -200,19 +207,48 @@ def analyze(
     for size, parts in zip(updates, answer["loops"], strict=True):
         loops += [size] if len(parts) == 1 else [evaluate(part, arguments) for part in parts]
     dims = tuple(
-        Access(dim["index"], frozenset(dim["loops"]), _stripe(dim, arguments), dim["whole"])
-        for dim in answer["dims"]
+        Access(dim["index"], frozenset(dim["loops"]), _stripe(dim, size, arguments), dim["whole"])
+        for dim, size in zip(answer["dims"], data.shape, strict=True)
     )
     return Structure(answer["summary"], tuple(loops), dims, arguments)
 
 
-def _stripe(dim: dict[str, Any], arguments: tuple[Expression | str, ...]) -> Stripe | None:
-    if (stripe := dim["stripe"]) is None:
-        return None
+def _stripe(
+    dim: dict[str, Any], size: Size, arguments: tuple[Expression | str, ...]
+) -> Stripe | None:
+    if stripe := dim["stripe"]:
+        form = affine_form(stripe["offset"], arguments)
+        return form and Stripe(form[0], stripe["loop"], stripe["stride"])
+    # What is left starts at a run-time offset, whose sign is not known.
+    match affine_form(dim["index"], arguments):
+        case (Expression() as offset, factors) if [*factors.values()] in ([], [1]):
+            start = sizes.select(sizes.less(offset, 0), offset + size, offset)
+            wraps = bool(factors) and not sizes.is_nonnegative(offset)
+            return Stripe(start, next(iter(factors), None), 1, wraps)
+    return None
+
+
+def affine_form(
+    term: Term, arguments: tuple[Expression | str, ...]
+) -> tuple[Size, dict[int, int]] | None:
+    """The offset and each loop's factor."""
+    offset: Size = 0
+    factors: dict[int, int] = {}
+    pending = [term]
     try:
-        return Stripe(evaluate(stripe["offset"], arguments), stripe["loop"], stripe["stride"])
+        while pending:
+            match part := pending.pop():
+                case ["sum" | "arith.addi", *terms]:
+                    pending += terms
+                case ["loop", int(loop)]:
+                    factors[loop] = factors.get(loop, 0) + 1
+                case ["product", int(factor), ["loop", int(loop)]]:
+                    factors[loop] = factors.get(loop, 0) + factor
+                case _:
+                    offset += evaluate(part, arguments)
     except KeepError:
         return None
+    return offset, factors
 
 
 def _floor_divide(a: Size, b: Size) -> Size:

@@ -53,6 +53,15 @@ class NodeWriter:
         self._written = written.new_child()
         self._anchors = [size for size in anchors if isinstance(size, Expression) and not size.atom]
 
+    def needed_for(self, name: str) -> list[onnx.NodeProto]:
+        """The nodes that this value is computed by."""
+        needed, kept = {name}, []
+        for node in reversed(self.nodes):
+            if node.output[0] in needed:
+                needed.update(node.input)
+                kept.append(node)
+        return kept[::-1]
+
     def commit(self) -> list[onnx.NodeProto]:
         """The nodes, which later replacements may now reuse."""
         self._written.maps[1].update(self._written.maps[0])

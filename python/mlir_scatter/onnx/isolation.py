@@ -1,6 +1,7 @@
 """Calls functions in a child process.
 
-ONNX's shape inference aborts on some malformed nodes, and ONNX Runtime on some valid ones.
+ONNX's shape inference aborts on some malformed nodes, and ONNX Runtime on some valid ones. The
+linker takes over signals.
 """
 
 from __future__ import annotations
