@@ -161,7 +161,8 @@ def test_unknown_ops_subgraphs_and_functions(tmp_path):
 
 def test_a_rank_that_the_model_declares_wrongly_is_an_error(tmp_path):
     model = parse("""g (float[n] x, int64[k, 1] at, float[k] new, int64[r] shape) => (float[n] y)
-        <float[m] data> { data = Reshape(x, shape)  y = ScatterND<reduction = "add">(data, at, new) }""")
+        <float[m] data> { data = Reshape(x, shape)
+        y = ScatterND<reduction = "add">(data, at, new) }""")
     run = load(accelerate(model, tmp_path))
     with pytest.raises(Exception, match="expected input 0 of rank 1, but got 2"):
         run({"x": floats(4), "at": int64([[1]]), "new": floats(1), "shape": int64([2, 2])})
@@ -225,7 +226,8 @@ def test_cross_compiling(tmp_path):
     )
     assert "AArch64" in readelf(paths[1])
     (tmp_path / "load.c").write_text("""#include <dlfcn.h>
-        int main(int c, char **v) { void *h = dlopen(v[1], RTLD_NOW); return !h || !dlsym(h, v[2]); }""")
+        int main(int c, char **v) { void *h = dlopen(v[1], RTLD_NOW);
+            return !h || !dlsym(h, v[2]); }""")
     subprocess.run(["aarch64-linux-gnu-gcc", "load.c", "-o", "load"], cwd=tmp_path, check=True)
     command = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", tmp_path / "load"]
     assert subprocess.run([*command, paths[1], "RegisterCustomOps"], check=False).returncode == 0

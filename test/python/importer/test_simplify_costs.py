@@ -96,7 +96,8 @@ def test_a_row_at_a_loop_counter():
 @pytest.mark.parametrize("reduction", ["none", "mul"])
 def test_a_masked_update_loses_its_nonzero(mask, reduction):
     dims = ["m", "5"][: len(mask)]
-    model = parse(f"""g (float[n, 5] x, bool[{", ".join(dims)}] mask, float step) => (float[n, 5] y) {{
+    model = parse(f"""g (float[n, 5] x, bool[{", ".join(dims)}] mask, float step)
+        => (float[n, 5] y) {{
         found = NonZero(mask)  at = Transpose(found)
         old = GatherND(x, at)  moved = Sub(old, step)  new = Abs(moved)
         y = ScatterND<reduction = "{reduction}">(x, at, new) }}""")
