@@ -12,6 +12,7 @@ nanobind_add_module(_native NOMINSIZE NB_DOMAIN mlir_scatter NB_SUPPRESS_WARNING
   bindings/Dispatcher.cpp
   bindings/Gpu.cpp
   bindings/Module.cpp
+  bindings/Shortcuts.cpp
   bindings/Torch.cpp)
 add_dependencies(_native scatter-headers)
 

@@ -6,15 +6,16 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "scatter/Builders/Check.h"
+#include "scatter/Schedule/Kernels.h"
 #include "scatter/Schedule/Tasks.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
 
-/// The loops by which `op` reads its keys, if these are just what `check`
-/// tests, element by element.
-static std::optional<ValueRange> getTestedLoops(CheckOp check, GenericOp op) {
-  OperandRange keys = op.getYield().getKeys();
+/// The loops by which `op` reads `keys`, if these are just what `check` tests,
+/// element by element.
+static std::optional<ValueRange> getTestedLoops(CheckOp check, GenericOp op,
+                                                ArrayRef<Value> keys) {
   if (check.getClamp() || op.getDrop() || keys.empty() ||
       keys.size() != check.getSizes().size())
     return std::nullopt;
@@ -45,6 +46,17 @@ static std::optional<ValueRange> getTestedLoops(CheckOp check, GenericOp op) {
   return firstLoops;
 }
 
+/// The keys of a map, if it computes each of them at every point.
+static SmallVector<Value> getGatheredKeys(GenericOp map) {
+  SmallVector<Value> keys;
+  bool isPlain = llvm::all_of(*map.getBody(), [&](Operation &inner) {
+    if (isa<KeyOp>(inner))
+      keys.push_back(inner.getResult(0));
+    return inner.getNumRegions() == 0 && !isOpTriviallyDead(&inner);
+  });
+  return isPlain ? keys : SmallVector<Value>();
+}
+
 /// Lets the kernel after `check` find a bad key in passing. That saves a pass
 /// over the indices, where nobody sees the destination after an error. Any
 /// other read at such a key is guarded.
@@ -54,38 +66,55 @@ static bool deferToKernel(CheckOp check) {
                   (next->getNumRegions() == 0 && isPure(next))))
     next = next->getNextNode();
   auto kernel = dyn_cast_if_present<KernelOp>(next);
-  GenericOp op = kernel ? kernel.getUpdatesOp() : nullptr;
-  if (!op || !kernel.getDest().getDefiningOp<memref::AllocOp>() ||
-      !kernel.getParameters().empty() || !op.getPlan().empty())
+  GenericOp op =
+      kernel ? kernel.getUpdatesOp() : dyn_cast_if_present<GenericOp>(next);
+  if (!op || !op.getPlan().empty() ||
+      (kernel ? !kernel.getParameters().empty() : !op.isMap()) ||
+      !(kernel ? kernel.getDest() : Value(op.getDest()))
+           .getDefiningOp<memref::AllocOp>())
     return false;
-  std::optional<ValueRange> loops = getTestedLoops(check, op);
+  std::optional<ValueRange> loops = getTestedLoops(
+      check, op,
+      kernel ? llvm::to_vector(op.getYield().getKeys()) : getGatheredKeys(op));
   // A guard needs a position to fall back on, which an empty dimension lacks.
   size_t readers = 0;
-  kernel.walk([&](memref::LoadOp load) {
+  next->walk([&](memref::LoadOp load) {
     readers += load.getMemRef() == check.getIndices();
   });
   if (!loops || readers != check.getSizes().size())
     return false;
 
-  Emitter e(kernel);
+  Emitter e(next);
+  SmallVector<Value> sizes = op.buildLoopSizes(e);
   Value flag = e.stackBuffer({}, e.getI64Type());
   e.store(e.constant(e.getI64Type(), 0), flag);
-  kernel.addParameter("dropped", flag);
-  op.setDrop(true);
-
   // The check runs if the kernel met a bad key, or did not meet them all.
-  e.setInsertionPointAfter(kernel);
-  Val isNeeded = e.read(flag).ne(0) | e.product(op.getSizes()).eq(0);
+  Val isNeeded = e.product(sizes).eq(0);
   for (auto [size, loop] : llvm::zip(emitCheckLoopSizes(e, check), *loops))
     isNeeded =
-        isNeeded |
-        e(size).ne(op.getSizes()[cast<BlockArgument>(loop).getArgNumber()]);
-  auto size = check.getSizes().begin();
-  for (auto [dim, loop] : llvm::enumerate(op.getBinding()))
-    if (loop == kKeyDim)
-      isNeeded = isNeeded |
-                 e.dim(kernel.getDest(), static_cast<int64_t>(dim)).ne(*size++);
-  check->moveBefore(scf::IfOp::create(e, isNeeded).thenYield());
+        isNeeded | e(size).ne(sizes[cast<BlockArgument>(loop).getArgNumber()]);
+  if (kernel) {
+    op.setDrop(true);
+    auto size = check.getSizes().begin();
+    for (auto [dim, loop] : llvm::enumerate(op.getBinding()))
+      if (loop == kKeyDim)
+        isNeeded =
+            isNeeded |
+            e.dim(kernel.getDest(), static_cast<int64_t>(dim)).ne(*size++);
+  } else {
+    Val isEmpty = e.boolean(false);
+    for (Value size : check.getSizes())
+      isEmpty = e(size).eq(0) | isEmpty;
+    isNeeded = isNeeded | isEmpty;
+    auto branch = scf::IfOp::create(e, ~isEmpty);
+    kernel = formKernel(op);
+    kernel->moveBefore(branch.thenYield());
+    next = branch;
+  }
+  kernel.addParameter("dropped", flag);
+  e.setInsertionPointAfter(next);
+  check->moveBefore(
+      scf::IfOp::create(e, isNeeded | e.read(flag).ne(0)).thenYield());
   return true;
 }
 

@@ -157,7 +157,10 @@ void scatter::dissolve(KernelOp op) {
     if (!region->empty())
       rewriter.inlineBlockBefore(&region->front(), op, op.getDest());
 
-  if (Value flag = op.getParameter("dropped"); flag && updates) {
+  if (Value flag = op.getParameter("dropped"); flag && !updates) {
+    Emitter e(op);
+    emitSetFlag(e, flag);
+  } else if (flag) {
     Emitter e(updates);
     auto isKept = [&](ValueRange point) {
       return emitIsKept(e, updates, BodyCloner(updates, point).getPosition(e));

@@ -176,7 +176,7 @@ Piece &Piece::fill(function_ref<Value(ValueRange)> element) {
 Piece &Piece::init() {
   if (k.init)
     fill([&](ValueRange at) { return evaluate(k.init, at); });
-  return *this;
+  return with("dropped", k.updates ? nullptr : k.op.getParameter("dropped"));
 }
 
 Piece &Piece::finish() {

@@ -18,6 +18,8 @@ static void walkRows(Whole &k, Value starts, Value order) {
   Val kept = getStart(keyCount);
   k.noteKept([&] { return kept; });
 
+  bool isInOrder = k.updates.getSorted() && !k.updates.getDrop();
+
   auto applyRow = [&](Val key) {
     Stretch run = {getStart(key), getStart(key + 1)};
     e.when(k.init || k.finish ? e.boolean(true) : run.begin < run.end, [&] {
@@ -31,8 +33,9 @@ static void walkRows(Whole &k, Value starts, Value order) {
           .init()
           .listed(run.size(),
                   [&](Val slot) {
+                    Val at = slot + run.begin;
                     return SmallVector<Value>{
-                        e.read(order, slot + run.begin).toIndex()};
+                        isInOrder ? at : e.read(order, at).toIndex()};
                   })
           .finish();
     });

@@ -17,7 +17,9 @@ public:
   Kernel(KernelOp op, int64_t vectorBits);
   Kernel(const Kernel &) = delete;
 
-  Point getOrigin(GenericOp part) { return {e, part, buffers}; }
+  Point getOrigin(GenericOp part) {
+    return {e, part, buffers, updates ? nullptr : op.getParameter("dropped")};
+  }
   /// The point of `map` at `position`, with `lanes` along the last dimension.
   Point getPoint(GenericOp map, ValueRange position, Lanes lanes);
   /// The position that `point` of the updates writes, given its keys.

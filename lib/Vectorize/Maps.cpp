@@ -5,6 +5,7 @@
 #include "Kernel.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "scatter/IR/Overlap.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -30,6 +31,7 @@ public:
 private:
   void write(const Point &row, ValueRange outer, Val at, Lanes active,
              bool streams = false);
+  void store(Value element, ValueRange position, Lanes active, bool streams);
   void writeStreamed(const Point &row, ValueRange outer);
   void prefetchLaterRun(ValueRange outer, Width width);
   void writeRows(Width width, bool mayStream);
@@ -42,7 +44,7 @@ private:
   Value value;
   SmallVector<Value> sizes;
   int64_t lanes;
-  bool gathersRows;
+  bool gathersRows, maySpill = false;
 };
 } // namespace
 
@@ -57,8 +59,25 @@ void MapWriter::write(const Point &row, ValueRange outer, Val at, Lanes active,
   SmallVector<Value> position(outer);
   position.push_back(at);
   Value element = row.with(outer.size(), at, active).getUpdate();
-  k.dest.store(e, element, k.dest.getIndex(e, position), active,
-               e.boolean(streams));
+  store(element, position, active, streams);
+}
+
+/// The end of a gathered row is stored as a whole vector if what it spills over
+/// is written later, and read by nothing.
+void MapWriter::store(Value element, ValueRange position, Lanes active,
+                      bool streams) {
+  Val index = k.dest.getIndex(e, position), spills = e.boolean(false);
+  auto readsDest = [&](memref::LoadOp load) {
+    return WalkResult(failure(mayOverlap(load.getMemRef(), k.op.getDest())));
+  };
+  if (maySpill && active.mask && !map.walk(readsDest).wasInterrupted()) {
+    size_t row = sizes.size() - 2;
+    Val left = (e(sizes[row]) - position[row]) * sizes.back() - position.back();
+    spills = e(k.dest.strides[row]).eq(sizes.back()) & (left >= active.count);
+  }
+  e.when(
+      spills, [&] { k.dest.store(e, element, index, {active.count}); },
+      [&] { k.dest.store(e, element, index, active, e.boolean(streams)); });
 }
 
 /// The whole lines in the middle stream, and the two ends share one loop.
@@ -101,6 +120,7 @@ void MapWriter::prefetchLaterRun(ValueRange outer, Width width) {
 }
 
 void MapWriter::writeRows(Width width, bool mayStream) {
+  maySpill = gathersRows && !mayStream;
   e.loopNest(ArrayRef(sizes).drop_back(), [&](ValueRange outer) {
     Point row = k.getPoint(map, outer, {});
     row.hoist(value);
@@ -115,26 +135,26 @@ void MapWriter::writeRows(Width width, bool mayStream) {
 /// Writes rows of at most half a vector two at a time. An odd last row pairs
 /// with itself.
 void MapWriter::writeRowPairs() {
+  maySpill = true;
   Val rows = e(sizes[sizes.size() - 2]);
   Lanes half = getPartialLanes(e, sizes.back(), lanes / 2);
   e.loopNest(ArrayRef(sizes).drop_back(2), [&](ValueRange outer) {
     e.loop(0, rows, 2, [&](Val first) {
       SmallVector<Point> points;
-      SmallVector<Value> indices;
+      SmallVector<SmallVector<Value>> positions;
       for (Val row : {first, (first + 1).min(rows - 1)}) {
         SmallVector<Value> position(outer);
         position.push_back(row);
         prefetchLaterRun(position, {e.index(1)});
         position.push_back(e.index(0));
         points.push_back(k.getPoint(map, position, half));
-        indices.push_back(k.dest.getIndex(e, position));
+        positions.push_back(position);
       }
       Value both = points[0].getUpdateWith(points[1]);
-      for (auto [number, index] : llvm::enumerate(indices))
-        k.dest.store(e,
-                     vector::ExtractStridedSliceOp::create(
-                         e, both, number * half.count, half.count, 1),
-                     index, half);
+      for (auto [number, position] : llvm::enumerate(positions))
+        store(vector::ExtractStridedSliceOp::create(
+                  e, both, number * half.count, half.count, 1),
+              position, half, /*streams=*/false);
     });
   });
 }

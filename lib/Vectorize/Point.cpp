@@ -4,11 +4,13 @@
 #include "Point.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "scatter/Builders/Body.h"
 #include "scatter/Builders/Combine.h"
+#include "scatter/Schedule/Kernels.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -53,7 +55,7 @@ static bool hasVectorForm(Operation *op) {
   if (!llvm::all_of(op->getOperandTypes(), isScalar) ||
       !llvm::all_of(op->getResultTypes(), isScalar))
     return false;
-  if (isa<math::ExpOp>(op))
+  if (isa<math::ErfOp, math::ExpOp, math::LogOp, math::TanhOp>(op))
     return !op->getResult(0).getType().isF64();
   if (isa<KeyOp, math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp,
           math::FloorOp, math::FmaOp, math::RoundEvenOp, math::RsqrtOp,
@@ -252,6 +254,25 @@ void Point::evaluateBranch(scf::IfOp branch) {
   known[branch.getResult(0)] = result;
 }
 
+/// Nearly every index is its own key, which one branch shows in fewer steps
+/// than wrapping it takes.
+Value Point::evaluateKey(KeyOp key, Value index, Value size) {
+  auto wrap = [&] {
+    Val wrapped = emitKey(*e, key, index, size);
+    if (badKeyFlag)
+      e->when(isa<VectorType>(wrapped.getType()) ? e->boolean(true)
+                                                 : ~wrapped.below(size),
+              [&] { emitSetFlag(*e, badKeyFlag); });
+    return wrapped;
+  };
+  if (isa<VectorType>(index.getType()) || !(key.getWrap() || badKeyFlag))
+    return wrap();
+  Val plain = (*e)(index).toIndex(key.getIsUnsigned());
+  return e->choose(
+      LLVM::ExpectOp::create(*e, plain.below(size), e->boolean(true)),
+      [&] { return plain; }, wrap);
+}
+
 void Point::evaluate(Operation *inner) {
   if (auto load = dyn_cast<memref::LoadOp>(inner))
     if (auto buffer = buffers->find(load.getMemRef()); buffer != buffers->end())
@@ -279,8 +300,9 @@ void Point::evaluate(Operation *inner) {
                   e->broadcastLike(get(input), lanes.getType(input.getType())));
 
   if (auto key = dyn_cast<KeyOp>(inner)) {
-    known[key] = emitKey(*e, key, mapping.lookup(key.getIndex()),
-                         mapping.lookup(key.getSize()));
+    Value value = evaluateKey(key, mapping.lookup(key.getIndex()),
+                              mapping.lookup(key.getSize()));
+    known[key] = value;
     return;
   }
   Operation *copy = e->clone(*inner, mapping);
@@ -325,15 +347,16 @@ void Point::hoist(ValueRange values) {
 
 void Point::prefetch(Value value, std::optional<unsigned> loop, Width count,
                      Loads which) {
-  auto isWanted = [&](ValueRange indices) {
-    return which == Loads::All || llvm::all_of(getSlice(op, indices), isPure) ==
-                                      (which == Loads::Direct);
+  auto isWanted = [&](ValueRange indices, bool isRow) {
+    if (which == Loads::All || (which == Loads::Far && isRow))
+      return true;
+    return llvm::all_of(getSlice(op, indices), isPure) ==
+           (which == Loads::Direct);
   };
   for (Operation *inner : getSlice(op, value, llvm::IsaPred<memref::LoadOp>)) {
     auto load = dyn_cast<memref::LoadOp>(inner);
     auto buffer = load ? buffers->find(load.getMemRef()) : buffers->end();
-    if (buffer == buffers->end() || isKnown(load) ||
-        !isWanted(load.getIndices()))
+    if (buffer == buffers->end() || isKnown(load))
       continue;
     bool isRow =
         loop && llvm::any_of(llvm::enumerate(load.getIndices()), [&](auto at) {
@@ -341,6 +364,8 @@ void Point::prefetch(Value value, std::optional<unsigned> loop, Width count,
                      op.getBody()->getArgument(*loop) &&
                  buffer->second.getStaticStride(at.index()) == 1;
         });
+    if (!isWanted(load.getIndices(), isRow))
+      continue;
     Val index = getIndex(load, buffer->second);
     buffer->second.prefetch(*e, index, isRow ? count : Width{e->index(1)});
   }

@@ -25,15 +25,18 @@ Value skipOffsets(GenericOp op, Value value);
 
 /// A choice among a body's loads: those whose address can be computed at any
 /// point, even past the end of a loop, and those whose address cannot.
-enum class Loads { All, Direct, Indirect };
+/// `Far` leaves out the single elements that the hardware sees coming.
+enum class Loads { All, Direct, Indirect, Far };
 
 /// The body of a `scatter.generic` with some of its loops bound. Values are
 /// computed when first needed, and remembered. Copy a point to bind an inner
 /// loop: the copy reuses what was computed outside.
 class Point {
 public:
-  Point(Emitter &e, GenericOp op, const BufferTable &buffers)
-      : e(&e), op(op), buffers(&buffers) {}
+  /// A key that is out of range sets `badKeyFlag`, if there is one.
+  Point(Emitter &e, GenericOp op, const BufferTable &buffers,
+        Value badKeyFlag = nullptr)
+      : e(&e), op(op), buffers(&buffers), badKeyFlag(badKeyFlag) {}
 
   /// A copy with `loop` at `at`, and at the iterations after it in `lanes`.
   Point with(unsigned loop, Value at, Lanes lanes = {}) const;
@@ -69,11 +72,13 @@ private:
   void evaluate(Operation *inner);
   void evaluateLoad(memref::LoadOp load, const FlatBuffer &buffer);
   void evaluateBranch(scf::IfOp branch);
+  Value evaluateKey(KeyOp key, Value index, Value size);
   Val getIndex(memref::LoadOp load, const FlatBuffer &buffer);
 
   Emitter *e;
   GenericOp op;
   const BufferTable *buffers;
+  Value badKeyFlag;
   Lanes lanes;
   DenseMap<Value, Value> known;
   /// The values that count up across the lanes; `known` has their first lane.

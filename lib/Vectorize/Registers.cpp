@@ -36,6 +36,8 @@ private:
   SmallVector<Value> fold(const Point &point, ArrayRef<unsigned> order,
                           ValueRange values, Step step);
   Value reduceAcrossLanes(const Point &origin, int64_t across, Value initial);
+  SmallVector<Value> reduceInOrder(const Point &row, Tile tile, int64_t across,
+                                   ValueRange initial);
   void prefetch(const Point &row, Val slot, Tile tile);
   SmallVector<Value> applyUpdates(const Point &row, Tile tile,
                                   SmallVector<Value> values);
@@ -124,6 +126,75 @@ Value RowBuilder::reduceAcrossLanes(const Point &origin, int64_t across,
   return k.combine(initial, vector::ExtractOp::create(e, partial, 0));
 }
 
+/// The columns of four vectors, each as a vector of four. The first two steps
+/// stay within groups of four lanes, where shuffles are cheapest.
+static SmallVector<Value> transposeFour(Emitter &e, ArrayRef<Value> rows,
+                                        int64_t lanes) {
+  auto mix = [&](Value a, Value b, std::array<int64_t, 4> group) -> Value {
+    auto picks = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
+      int64_t pick = group[lane % 4];
+      return (lane & -4) + pick % 4 + pick / 4 * lanes;
+    });
+    return vector::ShuffleOp::create(e, a, b, picks);
+  };
+  SmallVector<Value> groups, columns;
+  for (int64_t at : {0, 2}) {
+    Value top = mix(rows[0], rows[1], {at, at + 4, at + 1, at + 5});
+    Value bottom = mix(rows[2], rows[3], {at, at + 4, at + 1, at + 5});
+    groups.push_back(mix(top, bottom, {0, 1, 4, 5}));
+    groups.push_back(mix(top, bottom, {2, 3, 6, 7}));
+  }
+  for (int64_t lane : llvm::seq(lanes))
+    columns.push_back(vector::ExtractStridedSliceOp::create(e, groups[lane % 4],
+                                                            lane & -4, 4, 1));
+  return columns;
+}
+
+/// Reduces along the contiguous axis without changing the order: the updates of
+/// each element are computed as vectors, which are then turned on their side.
+SmallVector<Value> RowBuilder::reduceInOrder(const Point &row, Tile tile,
+                                             int64_t across,
+                                             ValueRange initial) {
+  ArrayRef<unsigned> order = k.roles.updateLoops;
+  Val size = e(sizes[order.back()]), wholeEnd = size & -across;
+  Type type = k.dest.elementType;
+  bool isPacked = tile.size() == 4 && across >= 4;
+  auto getUpdates = [&](const Point &point, Val at, Lanes active) {
+    return llvm::map_to_vector(tile, [&](const Register &piece) -> Value {
+      Point own = enter(point, piece).with(order.back(), at, active);
+      return e.broadcastLike(own.getUpdate(), active.getType(type));
+    });
+  };
+  auto reduceRun = [&](const Point &point, ValueRange before) {
+    SmallVector<Value> sums(before);
+    if (isPacked)
+      sums = {
+          vector::FromElementsOp::create(e, VectorType::get(4, type), sums)};
+    sums = e.fold(0, wholeEnd, across, sums, [&](Val at, ValueRange old) {
+      SmallVector<Value> updates = getUpdates(point, at, {across}), next(old);
+      if (isPacked)
+        for (Value column : transposeFour(e, updates, across))
+          next[0] = k.combine(next[0], column);
+      else
+        for (auto [sum, update] : llvm::zip_equal(next, updates))
+          for (int64_t lane : llvm::seq(across))
+            sum = k.combine(sum, vector::ExtractOp::create(e, update, lane));
+      return next;
+    });
+    if (isPacked)
+      sums = llvm::map_to_vector(llvm::seq<int64_t>(4), [&](int64_t lane) {
+        return Value(vector::ExtractOp::create(e, sums[0], lane));
+      });
+    return e.fold(wholeEnd, size, 1, sums, [&](Val at, ValueRange old) {
+      SmallVector<Value> next = getUpdates(point, at, {});
+      for (auto [update, sum] : llvm::zip_equal(next, old))
+        update = k.combine(sum, update);
+      return next;
+    });
+  };
+  return fold(row, order.drop_back(), initial, reduceRun);
+}
+
 void RowBuilder::prefetch(const Point &row, Val slot, Tile tile) {
   auto getLater = [&](int64_t stages) {
     return row.with(0, (e(k.ahead) * stages + slot).min(e(k.limit) - 1).max(0));
@@ -135,18 +206,20 @@ void RowBuilder::prefetch(const Point &row, Val slot, Tile tile) {
   Value update = k.updates.getYield().getValue();
   Register first = {tile.front().at, {}};
   enter(getLater(2), first).prefetchAddresses(update);
-  enter(getLater(1), first).prefetch(update, k.innerLoop, {e.index(width)});
+  enter(getLater(1), first)
+      .prefetch(update, k.innerLoop, {e.index(width)}, Loads::Far);
 }
 
 SmallVector<Value> RowBuilder::applyUpdates(const Point &row, Tile tile,
                                             SmallVector<Value> values) {
   GenericOp op = k.updates;
   int64_t across = 1;
-  if (lanes == 1 && !k.limit && op.isOrderFree() &&
-      op.getReduction() != Reduction::Sub)
+  if (lanes == 1 && !k.limit && !overwrites)
     across = getLaneCount(op, op.getYield().getValue(),
                           k.roles.updateLoops.back(), k.buffers, k.vectorBits);
   if (across > 1) {
+    if (!op.isOrderFree() || op.getReduction() == Reduction::Sub)
+      return reduceInOrder(row, tile, across, values);
     for (auto [piece, value] : llvm::zip_equal(tile, values))
       value = reduceAcrossLanes(enter(row, piece), across, value);
     return values;
@@ -208,6 +281,14 @@ void RowBuilder::emitRun(const Point &row) {
   std::optional<int64_t> width = getConstantIntValue(size);
   if (width && *width <= tileWidth)
     return *width > 0 ? emitTile(row, cut(begin, *width)) : void();
+
+  // Each tile walks all updates, so what is left of the row goes as one.
+  if (width && *width % tileWidth > lanes) {
+    Val end = e.index(*width & -tileWidth);
+    e.loop(0, end, tileWidth,
+           [&](Val at) { emitTile(row, cut(at, tileWidth)); });
+    return emitTile(row, cut(end, *width % tileWidth));
+  }
 
   // Only whole cache lines bypass the cache.
   Value stream = k.canStream(lanes) ? k.stream : nullptr;

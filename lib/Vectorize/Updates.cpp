@@ -27,7 +27,9 @@ private:
     return llvm::map_to_vector(yield.getKeys(),
                                [&](Value key) { return point.get(key); });
   }
+  void forEachRepeatClass(function_ref<void()> body);
   void forEachWidthClass(function_ref<void()> body);
+  Value pickExtreme(Value old, Value update);
   Value combine(Value old, Value update);
   void emitRow(Point point, ValueRange keys, ArrayRef<unsigned> order,
                Lanes lanes = {});
@@ -42,6 +44,7 @@ private:
   SmallVector<Value> sizes;
   /// That of the inner loop.
   Width width;
+  bool skipsLosers = false;
 };
 } // namespace
 
@@ -70,10 +73,58 @@ void UpdateWriter::forEachWidthClass(function_ref<void()> body) {
       });
 }
 
+static bool isFloatExtreme(GenericOp op) {
+  return isa<FloatType>(op.getDestType().getElementType()) &&
+         llvm::is_contained({Reduction::Min, Reduction::Max},
+                            op.getReduction());
+}
+
+/// Of n updates to one element, only about ln(n) change its extreme. With
+/// enough of them, a branch around the rest is rarely mispredicted.
+void UpdateWriter::forEachRepeatClass(function_ref<void()> body) {
+  constexpr int64_t minRepeats = 24;
+  if (k.innerLanes > 1 || !isFloatExtreme(k.updates))
+    return body();
+  auto skipping = [&](bool skips) {
+    return [&, skips] {
+      skipsLosers = skips;
+      body();
+    };
+  };
+  e.when(e.product(sizes) >= e.product(k.destSizes) * minRepeats,
+         skipping(true), skipping(false));
+}
+
+/// x86 branches on the signs for the extreme of two floats. Apart from NaNs,
+/// their bits are in the order of integers, reversed where both are negative.
+Value UpdateWriter::pickExtreme(Value old, Value update) {
+  auto type = cast<FloatType>(old.getType());
+  Type bits = e.getIntegerType(type.getWidth());
+  Val a = e(arith::BitcastOp::create(e, bits, old));
+  Val b = e(arith::BitcastOp::create(e, bits, update));
+  int64_t infinity =
+      APFloat::getInf(type.getFloatSemantics()).bitcastToAPInt().getSExtValue();
+  int64_t magnitude = llvm::maxIntN(type.getWidth());
+  Val hasNaN = (a & magnitude).max(b & magnitude) > infinity;
+  return e.choose(
+      LLVM::ExpectOp::create(e, hasNaN, e.boolean(false)),
+      [&] { return k.combine(old, update); },
+      [&] {
+        Val reverses = (a & b) < 0, low = a.min(b), high = a.max(b);
+        Val picked = k.updates.getReduction() == Reduction::Max
+                         ? reverses.select(low, high)
+                         : reverses.select(high, low);
+        return arith::BitcastOp::create(e, type, picked);
+      });
+}
+
 /// x86 loads one half into a register that it does not clear, which chains each
 /// update to the last. A pair with a zero lane comes in through an integer.
 Value UpdateWriter::combine(Value old, Value update) {
-  if (!old.getType().isF16() || k.updates.getCombiner())
+  Type type = old.getType();
+  if (isa<FloatType>(type) && isFloatExtreme(k.updates))
+    return pickExtreme(old, update);
+  if (!type.isF16() || k.updates.getCombiner())
     return k.combine(old, update);
   auto toPair = [&](Value half) -> Value {
     Value bits = arith::ExtUIOp::create(
@@ -93,9 +144,21 @@ void UpdateWriter::emitRow(Point point, ValueRange keys,
   if (order.empty()) {
     Val index = k.dest.getIndex(e, k.getPosition(point, keys));
     Value value = point.getUpdate();
-    if (k.updates.getReduction() != Reduction::None)
-      value = combine(k.dest.load(e, index, lanes), value);
-    return k.dest.store(e, value, index, lanes);
+    if (k.updates.getReduction() == Reduction::None)
+      return k.dest.store(e, value, index, lanes);
+    Value old = k.dest.load(e, index, lanes);
+    Val mayWin = e.boolean(true);
+    if (skipsLosers)
+      mayWin = e(LLVM::ExpectOp::create(
+          e,
+          arith::CmpFOp::create(e,
+                                k.updates.getReduction() == Reduction::Max
+                                    ? arith::CmpFPredicate::UGE
+                                    : arith::CmpFPredicate::ULE,
+                                value, old),
+          e.boolean(false)));
+    return e.when(mayWin,
+                  [&] { k.dest.store(e, combine(old, value), index, lanes); });
   }
   unsigned loop = order.front();
   point.hoist(yield.getValue());
@@ -192,8 +255,10 @@ void UpdateWriter::emit() {
   for (Value size : sizes)
     isNonEmpty = isNonEmpty & (e(size) > 0);
   e.when(isNonEmpty, [&] {
-    forEachWidthClass(
-        [&] { emitKeyedLoops(k.getOrigin(k.updates), order, keyed); });
+    forEachRepeatClass([&] {
+      forEachWidthClass(
+          [&] { emitKeyedLoops(k.getOrigin(k.updates), order, keyed); });
+    });
   });
 }
 

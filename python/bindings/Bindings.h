@@ -12,6 +12,7 @@ namespace nb = nanobind;
 void bindArrays(nb::module_ &module);
 void bindDispatcher(nb::module_ &module);
 void bindGpu(nb::module_ &module);
+void bindShortcuts(nb::module_ &module);
 void bindTorch(nb::module_ &module);
 
 } // namespace mlir::scatter::python

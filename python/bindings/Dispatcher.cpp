@@ -41,7 +41,11 @@ public:
     if (!device &&
         copyClobberedArguments(nb::cast<const Kernel &>(kernel), arguments))
       kernel = find(build, target, options, arguments);
-    return call(nb::cast<const Kernel &>(kernel), arguments, device, inTorch);
+    nb::object result =
+        call(nb::cast<const Kernel &>(kernel), arguments, device, inTorch);
+    if (inTorch)
+      noteKernelCall(kernel, arguments, result);
+    return result;
   }
 
   void clear() { kernels.clear(); }

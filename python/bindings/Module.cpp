@@ -128,4 +128,5 @@ NB_MODULE(_native, module) {
   bindRuntime(module);
   bindGpu(module);
   bindTorch(module);
+  bindShortcuts(module);
 }

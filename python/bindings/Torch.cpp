@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 using namespace mlir::scatter;
 using namespace mlir::scatter::python;
@@ -85,10 +86,23 @@ static void runOnTorch(void *, int64_t count, scatter_task task,
     takeTasks(0, count, &tasks);
 }
 
+/// The heap maps a large block anew each time, and faulting it in by small
+/// pages takes longer than a kernel runs.
+static void *askForHugePages(void *data, size_t bytes) {
+  constexpr size_t hugePage = size_t{2} << 20;
+  void *first = data;
+  if (data && bytes >= 16 * hugePage &&
+      std::align(hugePage, hugePage, first, bytes))
+    madvise(first, bytes & -hugePage, MADV_HUGEPAGE);
+  return data;
+}
+
 scatter_host python::getTorchHost() {
   scatter_host host = {};
   // Scratch space comes from the heap that tensors do, so no pool sits idle.
-  host.allocate = [](void *, int64_t bytes) { return std::malloc(bytes); };
+  host.allocate = [](void *, int64_t bytes) {
+    return askForHugePages(std::malloc(bytes), bytes);
+  };
   host.release = [](void *, void *data) { std::free(data); };
   host.threads = nb::cast<int64_t>(getTorch().countThreads());
   if (torch->parallelFor)
@@ -112,8 +126,11 @@ static void *getData(nb::handle tensor) {
 std::pair<nb::object, void *> python::allocateTensor(const ValueType &type,
                                                      const int64_t *shape) {
   nb::list list;
-  for (size_t d = 0; d < type.shape.size(); ++d)
+  size_t bytes = getByteWidth(type.element);
+  for (size_t d = 0; d < type.shape.size(); ++d) {
     list.append(shape[d]);
+    bytes *= shape[d];
+  }
   nb::tuple sizes(list);
   PyObject *arguments[] = {
       sizes.ptr(), torch->dtypes[static_cast<unsigned>(type.element)].ptr(),
@@ -122,7 +139,7 @@ std::pair<nb::object, void *> python::allocateTensor(const ValueType &type,
       torch->empty.ptr(), arguments, 0, torch->emptyKeywords.ptr()));
   if (!tensor)
     throw nb::python_error();
-  return {tensor, getData(tensor)};
+  return {tensor, askForHugePages(getData(tensor), bytes)};
 }
 
 static std::optional<ElementType> getElementType(nb::handle tensor) {
@@ -156,61 +173,36 @@ static nb::object viewTensor(nb::handle tensor) {
   return makeArray(readTensor(tensor, *element), nb::borrow(tensor));
 }
 
-/// Whether each tensor among `values` is on the CPU and holds its values in its
-/// memory: no subclass, wrapper, sparse layout or lazy sign.
+/// Whether it is a tensor on the CPU that holds its values in its memory: no
+/// subclass, wrapper, sparse layout or lazy sign.
+static bool isPlain(nb::handle value) {
+  auto isTrue = [](const nb::object &flag) { return flag.ptr() == Py_True; };
+  nb::handle type = value.type();
+  return (type.is(getTorch().tensorType) || type.is(torch->parameterType)) &&
+         isTrue(value.attr(torch->isCpu)) &&
+         !isTrue(value.attr(torch->isNested)) &&
+         isTrue(torch->hasStorage(value)) &&
+         llvm::none_of(torch->isLazy, [&](const nb::object &method) {
+           return isTrue(callMethod(value, method));
+         });
+}
+
 static bool arePlain(const nb::args &values) {
   auto *tensorType =
       reinterpret_cast<PyTypeObject *>(getTorch().tensorType.ptr());
-  auto isTrue = [](const nb::object &flag) { return flag.ptr() == Py_True; };
-  for (nb::handle value : values) {
-    if (!PyObject_TypeCheck(value.ptr(), tensorType))
-      continue;
-    nb::handle type = value.type();
-    if (!type.is(torch->tensorType) && !type.is(torch->parameterType))
+  for (nb::handle value : values)
+    if (PyObject_TypeCheck(value.ptr(), tensorType) && !isPlain(value))
       return false;
-    if (!isTrue(value.attr(torch->isCpu)) ||
-        isTrue(value.attr(torch->isNested)) ||
-        !isTrue(torch->hasStorage(value)))
-      return false;
-    for (const nb::object &method : torch->isLazy)
-      if (isTrue(callMethod(value, method)))
-        return false;
-  }
   return true;
 }
 
-/// All about a call but the elements of its tensors, as a key, and the values
-/// with arrays for the tensors. None unless the tensors are plain and the other
-/// values are integers or text. With `recordsGradients`, none may need one.
-static nb::object describeCall(nb::handle function, bool recordsGradients,
-                               const nb::args &values) {
-  if (!arePlain(values))
-    return nb::none();
-  nb::list key, arrays;
-  llvm::SmallVector<int64_t, 32> layouts;
-  key.append(function);
-  for (nb::handle value : values) {
-    if (PyLong_CheckExact(value.ptr()) || PyUnicode_CheckExact(value.ptr())) {
-      key.append(value);
-      arrays.append(value);
-      layouts.push_back(-1);
-      continue;
-    }
-    if (!nb::isinstance(value, torch->tensorType) ||
-        (recordsGradients && value.attr(torch->requiresGrad).ptr() == Py_True))
-      return nb::none();
-    std::optional<ElementType> element = getElementType(value);
-    if (!element)
-      return nb::none();
-    ArrayView view = readTensor(value, *element);
-    layouts.append({static_cast<int64_t>(view.element),
-                    static_cast<int64_t>(view.sizes.size())});
-    layouts.append(view.sizes);
-    layouts.append(view.strides);
-    arrays.append(makeArray(view, nb::borrow(value)));
-  }
-  key.append(nb::bytes(layouts.data(), layouts.size_in_bytes()));
-  return nb::make_tuple(nb::tuple(key), arrays);
+std::optional<ArrayView> python::viewPlainTensor(nb::handle value,
+                                                 bool recordsGradients) {
+  if (!isPlain(value) ||
+      (recordsGradients && value.attr(torch->requiresGrad).ptr() == Py_True))
+    return std::nullopt;
+  std::optional<ElementType> element = getElementType(value);
+  return element ? std::optional(readTensor(value, *element)) : std::nullopt;
 }
 
 void python::bindTorch(nb::module_ &module) {
@@ -220,6 +212,5 @@ void python::bindTorch(nb::module_ &module) {
       torch = new Torch;
   });
   module.def("are_plain", arePlain);
-  module.def("describe_call", describeCall);
   module.def("view_tensor", viewTensor);
 }

@@ -19,6 +19,15 @@ scatter_host getTorchHost();
 std::pair<nb::object, void *> allocateTensor(const ValueType &type,
                                              const int64_t *shape);
 
+/// Nothing unless `value` is a plain CPU tensor, of a type that we have, for
+/// which no gradient would be recorded.
+std::optional<ArrayView> viewPlainTensor(nb::handle value,
+                                         bool recordsGradients);
+
+/// Tells the shortcut that is being learnt on this thread, if any, of a call.
+void noteKernelCall(nb::handle kernel, llvm::ArrayRef<Argument> arguments,
+                    nb::handle result);
+
 } // namespace mlir::scatter::python
 
 #endif // SCATTER_PYTHON_BINDINGS_TORCH_H

@@ -1,14 +1,15 @@
 """Writes the MLIR functions behind ``graph.py``. Fusing their ops is left to the compiler."""
 
+import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ._arrays import ArrayType
 from ._ir import kernels, named, sizes
 from ._ir.builder import Builder
 from ._ir.named import GatherOptions, ScatterOptions
 from ._ir.sizes import Size
-from ._ir.types import I64, Element, Tensor, accumulator, element_of
+from ._ir.types import I32, I64, Element, Tensor, accumulator, element_of
 from ._op_text import check_arithmetic, checked, with_plan
 
 
@@ -39,6 +40,25 @@ def _map(builder: Builder, element: Element, body: kernels.Body, *inputs: Tensor
     init, rank = builder.empty(element, inputs[0].shape), inputs[0].rank
     accesses = [(tensor, range(tensor.rank)) for tensor in inputs]
     return kernels.generic(builder, accesses, init, range(rank), rank, lambda *x: body(*x[:-1]))
+
+
+@functools.cache
+def propagate_options(
+    reduction: str, weighted: bool, wrap_negative: bool = True, **options: Any
+) -> PropagateOptions:
+    for name in options:
+        if name not in ("accumulator", "check_promises", "reassoc", "schedule", "sorted", "unique"):
+            raise TypeError(f"propagate() got an unexpected keyword argument {name!r}")
+    include_self = reduction not in ("mean", "min", "max")
+    scatter = ScatterOptions("rows", 0, reduction, include_self, "error", wrap_negative, **options)
+    return PropagateOptions(scatter, weighted)
+
+
+def squeeze_weights(weights: Any) -> Any:
+    """Drop trailing dimensions of size 1, as in ``w[:, None]``: weights broadcast there anyway."""
+    while weights.ndim > 1 and weights.shape[-1] == 1:
+        weights = weights.reshape(tuple(weights.shape[:-1]))
+    return weights
 
 
 def propagate_text(options: PropagateOptions, *types: ArrayType) -> str:
@@ -105,6 +125,15 @@ def softmax_text(wrap_negative: bool, *types: ArrayType) -> str:
     powers = _map(builder, wide, lambda top, x: (x - top).math("exp"), shift, scores)
     total = spread("add", powers, 0)
     return builder.finish(_map(builder, narrow, lambda x, y: (x / y).to(narrow), powers, total))
+
+
+def permute_text(narrows: bool, values: ArrayType, order: ArrayType) -> str:
+    """A function of rows and their new order. With ``narrows``, integers become 32 bits."""
+    builder = Builder()
+    rows, positions = map(builder.tensor_argument, ("rows", "order"), (values, order))
+    options = GatherOptions("rows", 0, "assume", wrap_negative=False)
+    moved = named.gather(builder, options, _signless(builder, rows), positions)
+    return builder.finish(kernels.convert(builder, moved, I32) if narrows else moved)
 
 
 def extent_text(_options: None, indices: ArrayType) -> str:

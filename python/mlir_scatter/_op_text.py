@@ -7,9 +7,10 @@ from typing import TypeVar
 import numpy as np
 
 from ._arrays import STORAGE_TYPES, ArrayType
-from ._ir import named
+from ._ir import kernels, named
 from ._ir.builder import Builder
 from ._ir.named import GatherOptions, ScatterOptions
+from ._ir.scalars import Scalar
 from ._ir.types import Tensor
 
 REDUCTIONS = ("none", "add", "sub", "mul", "div", "min", "max", "mean")
@@ -82,6 +83,25 @@ def scatter_text(options: ScatterOptions, *types: ArrayType, out: ArrayType | No
         _check_same_type("out", out, types[0])
         builder.store(results.pop(0), builder.memref_argument("out", out))
     return builder.finish(*results)
+
+
+def scatter_at_components_text(options: ScatterOptions, *types: ArrayType) -> str:
+    """A function of data, updates, and one index array for each component of the tuples."""
+    builder, options = Builder(), checked(options, types[0], types[2], types[1])
+    data, updates = map(builder.tensor_argument, ("data", "updates"), types)
+    parts = [builder.tensor_argument("indices", part) for part in types[2:]]
+    shape, rank = (*parts[0].shape, len(parts)), parts[0].rank
+
+    def pick(*values: Scalar) -> Scalar:
+        component, picked = kernels.loop_index(builder, rank), values[0]
+        for number, value in enumerate(values[1:-1], 1):
+            picked = component.equals(number).select(value, picked)
+        return picked
+
+    accesses = [(part, range(rank)) for part in parts]
+    empty = builder.empty(parts[0].element, shape)
+    tuples = kernels.generic(builder, accesses, empty, range(rank + 1), rank + 1, pick)
+    return builder.finish(*named.scatter(builder, options, data, tuples, updates))
 
 
 def scatter_in_place_text(options: ScatterOptions, *types: ArrayType) -> str:

@@ -3,6 +3,7 @@
 Kernels do not check a plan again, so they read arrays that only the plan can reach.
 """
 
+import functools
 import operator
 import weakref
 from dataclasses import dataclass
@@ -10,12 +11,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, as_array, as_indices, is_same_view
-from ._graph_text import extent_text, plan_text
+from ._arrays import Array, as_array, as_indices, as_operand, dtype_of, is_same_view
+from ._graph_text import (
+    PropagateOptions,
+    extent_text,
+    permute_text,
+    plan_text,
+    propagate_options,
+    propagate_text,
+    squeeze_weights,
+)
 from ._kernels import Template
 
 _EXTENT = Template(extent_text)
 _SORT = Template(plan_text)
+_PERMUTE = Template(permute_text)
+PROPAGATE = Template(
+    propagate_text, pipeline=lambda key: {"check_promises": bool(key.scatter.check_promises)}
+)
 MAX_LENGTH = 2**31 - 2
 
 _by_address: "weakref.WeakValueDictionary[int, Plan]" = weakref.WeakValueDictionary()
@@ -25,6 +38,22 @@ class _Sorted(NamedTuple):
     indices: Array
     starts: Array
     order: Array
+
+
+class _Edges(NamedTuple):
+    """A graph in the order of its targets, so that a call reads it straight through."""
+
+    sources: Array
+    targets: Array
+    weights: Array | None
+    #: The fewest rows that the features must have, or None if some sources count from the end.
+    reach: int | None
+
+
+@functools.cache
+def _in_order(options: PropagateOptions) -> PropagateOptions:
+    promises = options.scatter._replace(bounds="assume", wrap_negative=False, sorted=True)
+    return options._replace(scatter=promises)
 
 
 def count_groups(size: Any, indices: Any, target: str) -> int:
@@ -66,6 +95,81 @@ class Plan:
         vars(self).update(size=count, _sorted=arrays, _unwrapped=unwrapped)
         _by_address[arrays.starts.ctypes.data] = self
 
+    def _keep(self, sources: Any, weights: Any) -> None:
+        if sources is None:
+            if weights is not None:
+                raise TypeError("a plan keeps weights only together with sources")
+            return
+        given = np.array(as_array(as_indices(sources)))
+        if given.dtype.kind not in "iu":
+            raise TypeError(f"expected sources of an integer type, but got {given.dtype}")
+        if given.ndim != 1:
+            raise ValueError(f"expected sources of rank 1, but got rank {given.ndim}")
+        least, most = (
+            int(given.min(initial=0)),
+            int(given.max(initial=-1 if given.dtype.kind == "i" else 0)),
+        )
+        edges = _Edges(
+            self._permuted("sources", given, narrows=max(-least, most) <= MAX_LENGTH),
+            self._permuted("targets", self._sorted.indices, narrows=True),
+            None
+            if weights is None
+            else self._permuted("weights", squeeze_weights(as_array(weights))),
+            most + 1 if least >= 0 else None,
+        )
+        vars(self).update(_edges=edges, _has_plain_weights=isinstance(weights, list | tuple))
+
+    def _permuted(self, name: str, rows: Any, narrows: bool = False, target: str = "cpu") -> Any:
+        order = self._sorted.order
+        if tuple(rows.shape[:1]) != order.shape:
+            raise ValueError(
+                f"expected '{name}' of size {len(order)} in dimension 0, "
+                f"but got shape {list(rows.shape)}"
+            )
+        return _PERMUTE(target, narrows, rows, order)
+
+    def _as_given(self, rows: Array) -> Any:
+        """The inverse of a permutation is the order that sorts it."""
+        inverse = _SORT("cpu", None, self._sorted.order, len(rows))[2]
+        return _PERMUTE("cpu", False, rows, inverse)
+
+    def propagate(
+        self,
+        features: Any,
+        weights: Any = None,
+        reduction: str = "add",
+        *,
+        target: str = "cpu",
+        **options: Any,
+    ) -> Any:
+        """``mlir_scatter.propagate`` along the edges that the plan keeps, with the same bits.
+
+        ``weights``, in the order in which the edges were given, take the place of the plan's.
+        """
+        if (edges := vars(self).get("_edges")) is None:
+            raise TypeError("this plan has no edges: make it with plan(targets, size, sources=...)")
+        features, scales = as_operand(features), edges.weights
+        if weights is not None:
+            given = squeeze_weights(as_operand(weights, dtype_of(features), "the weights"))
+            scales = self._permuted("weights", given, target=target)
+        elif self._has_plain_weights:
+            scales = as_operand(scales.tolist(), dtype_of(features), "the weights")
+        key = propagate_options(reduction, scales is not None, **options)
+        scales = [] if scales is None else [scales]
+        indices, *arrays = operands(self, key.scatter.wrap_negative)
+        if (
+            arrays
+            and edges.reach is not None
+            and features.ndim
+            and edges.reach <= features.shape[0]
+        ):
+            # The order of sorted targets is never read, so any array of its size will do.
+            graph = edges.sources, edges.targets, self.size, *scales, *arrays
+            return PROPAGATE(target, _in_order(key), features, *graph)
+        # An index has to wrap, or an error has to name its position.
+        sources, *scales = map(self._as_given, (edges.sources, *scales))
+        return PROPAGATE(target, key, features, sources, indices, self.size, *scales, *arrays)
+
     def __getattr__(self, name: str) -> Any:
         if name not in _Sorted._fields:
             raise AttributeError(f"'Plan' object has no attribute {name!r}")
@@ -73,20 +177,33 @@ class Plan:
         return vars(self).setdefault(name, np.frombuffer(array.tobytes(), array.dtype))
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: array.copy() for name, array in self._sorted._asdict().items()}
+        state: dict[str, Any] = {
+            name: array.copy() for name, array in self._sorted._asdict().items()
+        }
+        if edges := vars(self).get("_edges"):
+            weights = None if edges.weights is None else self._as_given(edges.weights)
+            state["edges"] = (
+                self._as_given(edges.sources),
+                weights.tolist() if weights is not None and self._has_plain_weights else weights,
+            )
         return state | {"indices": operands(self, wrap_negative=False)[0].copy(), "size": self.size}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Plan.__init__(self, **state)
+        Plan.__init__(self, **{name: x for name, x in state.items() if name != "edges"})
+        self._keep(*state.get("edges", (None, None)))
 
 
-def plan(indices: Any, size: int | None = None) -> Plan:
+def plan(
+    indices: Any, size: int | None = None, *, sources: Any = None, weights: Any = None
+) -> Plan:
     """Check and sort 1-D indices into ``size`` rows, for a graph that is used again and again.
 
-    Pass the result in place of the indices or targets. It keeps its own copy of them.
+    Pass the result in place of the indices or targets. It keeps its own copy of them. With
+    ``sources``, and ``weights`` if they do not change, it keeps those too, for ``Plan.propagate``.
     """
     result = Plan.__new__(Plan)
     result._sort(indices, size)
+    result._keep(sources, weights)
     return result
 
 

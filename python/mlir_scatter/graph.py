@@ -1,19 +1,16 @@
 """Message passing: fused gather, scale and scatter, a softmax over groups, and plans."""
 
-import functools
 from typing import Any
 
 from ._arrays import Array, as_indices, as_operand, dtype_of
-from ._graph_text import PropagateOptions, propagate_text, softmax_text
-from ._ir.named import ScatterOptions
+from ._graph_text import propagate_options as propagate_options
+from ._graph_text import softmax_text
+from ._graph_text import squeeze_weights as squeeze_weights
 from ._kernels import Template
+from ._plan import PROPAGATE, count_groups, operands
 from ._plan import Plan as Plan
-from ._plan import count_groups, operands
 from ._plan import plan as plan
 
-_PROPAGATE = Template(
-    propagate_text, pipeline=lambda key: {"check_promises": bool(key.scatter.check_promises)}
-)
 _SOFTMAX = Template(softmax_text)
 
 
@@ -28,25 +25,6 @@ def _resolve(
         raise ValueError(f"expected the plan's size {indices.size}, but got {size}")
     array, *planned = operands(indices, wrap_negative)
     return array, indices.size, planned
-
-
-@functools.cache
-def propagate_options(
-    reduction: str, weighted: bool, wrap_negative: bool = True, **options: Any
-) -> PropagateOptions:
-    for name in options:
-        if name not in ("accumulator", "check_promises", "reassoc", "schedule", "sorted", "unique"):
-            raise TypeError(f"propagate() got an unexpected keyword argument {name!r}")
-    include_self = reduction not in ("mean", "min", "max")
-    scatter = ScatterOptions("rows", 0, reduction, include_self, "error", wrap_negative, **options)
-    return PropagateOptions(scatter, weighted)
-
-
-def squeeze_weights(weights: Any) -> Any:
-    """Drop trailing dimensions of size 1, as in ``w[:, None]``: weights broadcast there anyway."""
-    while weights.ndim > 1 and weights.shape[-1] == 1:
-        weights = weights.reshape(tuple(weights.shape[:-1]))
-    return weights
 
 
 def propagate(
@@ -77,7 +55,7 @@ def propagate(
     scales = []
     if weights is not None:
         scales.append(squeeze_weights(as_operand(weights, dtype_of(features), "the weights")))
-    return _PROPAGATE(target, key, features, as_indices(sources), targets, count, *scales, *planned)
+    return PROPAGATE(target, key, features, as_indices(sources), targets, count, *scales, *planned)
 
 
 def scatter_softmax(

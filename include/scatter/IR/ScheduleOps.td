@@ -58,7 +58,7 @@ def Scatter_KernelOp : Scatter_Op<"kernel", [
     | `ahead` | any | how many rows ahead to prefetch |
     | `limit` | `sequential` | a promise that the first loop of `updates` could run this far, so that a prefetch may follow indices |
     | `hot : i1` | `sequential` | whether short rows are worth code of their own |
-    | `dropped : memref<i64>` | any | a flag that is set to 1 if an update is dropped |
+    | `dropped : memref<i64>` | any | a flag that is set to 1 if an update is dropped. Without `updates`, it is set if a `scatter.key` is out of range, and may be set anyway |
   }];
   let arguments = (ins MemRefOf<[Scatter_KernelElement]>:$dest,
                        Variadic<AnyType>:$parameters,

@@ -101,19 +101,51 @@ static void computeInF32(Operation *op) {
   }
 }
 
-static LogicalResult approximateExp(Operation *root) {
-  SmallVector<Operation *> exps;
-  root->walk([&](math::ExpOp op) { exps.push_back(op); });
-  if (exps.empty())
-    return success();
-  auto isExp = [](StringRef name) {
-    return name == math::ExpOp::getOperationName();
+/// Upstream's polynomial takes a subnormal for the least normal number.
+static void scaleSubnormals(math::LogOp op) {
+  Type type = op.getType();
+  if (!getElementTypeOrSelf(type).isF32())
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  auto number = [&](float value) {
+    return createScalarOrSplatConstant(b, b.getLoc(), type, APFloat(value));
   };
+  Value isTiny = arith::CmpFOp::create(b, arith::CmpFPredicate::OLT,
+                                       op.getOperand(), number(0x1p-126F));
+  op->setOperand(
+      0, arith::MulFOp::create(
+             b, op.getOperand(),
+             arith::SelectOp::create(b, isTiny, number(0x1p24F), number(1))));
+  Value excess = arith::SelectOp::create(
+      b, isTiny, number(24 * llvm::numbers::ln2), number(0));
+  b.setInsertionPointAfter(op);
+  auto result = arith::SubFOp::create(b, op, excess);
+  op.getResult().replaceAllUsesExcept(result, result);
+}
+
+static LogicalResult approximateFunctions(Operation *root) {
+  auto isApproximated = [](StringRef name) {
+    return llvm::is_contained<StringRef>(
+        {math::ErfOp::getOperationName(), math::ExpOp::getOperationName(),
+         math::LogOp::getOperationName(), math::TanhOp::getOperationName()},
+        name);
+  };
+  SmallVector<Operation *> ops;
+  root->walk([&](Operation *op) {
+    if (isApproximated(op->getName().getStringRef()) &&
+        !isa<TensorType>(op->getResult(0).getType()))
+      ops.push_back(op);
+  });
+  if (ops.empty())
+    return success();
+  for (Operation *op : ops)
+    if (auto log = dyn_cast<math::LogOp>(op))
+      scaleSubnormals(log);
   RewritePatternSet patterns(root->getContext());
-  populateMathF32ExpansionPatterns(patterns, isExp);
-  populateMathPolynomialApproximationPatterns(patterns, isExp);
+  populateMathF32ExpansionPatterns(patterns, isApproximated);
+  populateMathPolynomialApproximationPatterns(patterns, isApproximated);
   return applyOpPatternsGreedily(
-      exps, std::move(patterns),
+      ops, std::move(patterns),
       GreedyRewriteConfig().setStrictness(
           GreedyRewriteStrictness::ExistingAndNewOps));
 }
@@ -128,7 +160,7 @@ struct ExpandFloatsPass
         ops.push_back(op);
     });
     llvm::for_each(ops, computeInF32);
-    if (failed(approximateExp(getOperation())))
+    if (failed(approximateFunctions(getOperation())))
       signalPassFailure();
   }
 };

@@ -127,7 +127,69 @@ static GenericOp convertSplatConstant(Emitter &e, arith::ConstantOp op) {
                });
 }
 
+/// `op` with only its result `number`. It reads the other destinations.
+static linalg::GenericOp keepOneResult(linalg::GenericOp op, unsigned number) {
+  OpBuilder b(op);
+  OpOperand *own = op.getDpsInitOperand(number);
+  SmallVector<OpOperand *> order;
+  for (OpOperand &operand : op->getOpOperands())
+    if (&operand != own)
+      order.push_back(&operand);
+  order.push_back(own);
+  auto operands = llvm::map_to_vector(order, std::mem_fn(&OpOperand::get));
+  auto maps = llvm::map_to_vector(order, [&](OpOperand *operand) {
+    return op.getMatchingIndexingMap(operand);
+  });
+  auto single = linalg::GenericOp::create(
+      b, op.getLoc(), own->get().getType(), ArrayRef(operands).drop_back(),
+      own->get(), maps, op.getIteratorTypesArray(),
+      [&](OpBuilder &inner, Location loc, ValueRange arguments) {
+        IRMapping mapping;
+        for (auto [operand, argument] : llvm::zip_equal(order, arguments))
+          mapping.map(op.getMatchingBlockArgument(operand), argument);
+        for (Operation &each : op.getBody()->without_terminator())
+          inner.clone(each, mapping);
+        linalg::YieldOp::create(
+            inner, loc,
+            mapping.lookupOrDefault(op.getMatchingYieldValue(own)->get()));
+      });
+  for (Operation &each :
+       llvm::make_early_inc_range(llvm::reverse(*single.getBody())))
+    if (isOpTriviallyDead(&each))
+      each.erase();
+  return single;
+}
+
+/// Gives each result an op of its own, which can be fused and scheduled. That
+/// fails if a reduction reads what another has reached so far.
+static void separateResults(linalg::GenericOp op) {
+  if (!op.hasPureTensorSemantics() || !isMemoryEffectFree(op))
+    return;
+  SmallVector<linalg::GenericOp> singles;
+  bool areCoupled = false;
+  for (unsigned number : llvm::seq(op.getNumResults())) {
+    linalg::GenericOp single = singles.emplace_back(keepOneResult(op, number));
+    for (OpOperand *input :
+         llvm::drop_begin(single.getDpsInputOperands(), op.getNumDpsInputs()))
+      areCoupled |= single.payloadUsesValueFromOperand(input) &&
+                    !single.getMatchingIndexingMap(input).isPermutation();
+  }
+  for (auto [result, single] : llvm::zip_equal(op.getResults(), singles)) {
+    if (areCoupled) {
+      single.erase();
+      continue;
+    }
+    result.replaceAllUsesWith(single.getResult(0));
+    convertToGeneric(single);
+  }
+  if (!areCoupled)
+    op.erase();
+}
+
 void scatter::convertToGeneric(Operation *op) {
+  if (auto generic = dyn_cast<linalg::GenericOp>(op);
+      generic && op->getNumResults() > 1)
+    return separateResults(generic);
   if (op->getNumResults() != 1)
     return;
   auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());

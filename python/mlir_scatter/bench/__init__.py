@@ -6,6 +6,7 @@ tolerance of a reordered sum, or it does not count.
 """
 
 import argparse
+import contextlib
 import importlib.metadata
 import math
 import os
@@ -13,7 +14,7 @@ import platform
 import re
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,15 +30,24 @@ from .measure import Row, measure
 from .peers import LIBRARIES, installed_libraries
 from .timing import only_cores
 
+_SUITES = (["sweep"], ["planned"])
+
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="mlir-scatter bench", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", metavar="WORKLOAD", help=f"by default all: {', '.join(CASES)}")
+    add(
+        "names",
+        nargs="*",
+        metavar="WORKLOAD",
+        help=f"by default all of {', '.join(CASES)}; or `sweep`, `planned` or a MODEL.onnx",
+    )
     add("--seed", type=int, default=0)
     add("--scale", type=float, default=1.0, help="multiplies the numbers of updates and of rows")
     add("--seconds", type=float, default=4.0, help="time for each workload (default: 4)")
     add("--threads", type=int, default=2, help="for every library, on as many cores (default: 2)")
+    add("--count", type=int, default=100, help="the random problems of `sweep` (default: 100)")
+    add("--layer", choices=("core", "torch"), default="core", help="what `sweep` calls")
     add("--no-peers", action="store_true", help="time only our kernels")
     add(
         "--without",
@@ -56,12 +66,12 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help="for the table, the JSON and the chart (default: build/bench)",
     )
     args = parser.parse_args(argv)
-    if unknown := [name for name in args.names if name not in CASES]:
+    if unknown := [name for name in args.names if name not in CASES and args.names not in _SUITES]:
         parser.error(f"unknown workloads: {', '.join(unknown)}; choose from {', '.join(CASES)}")
     if not (0 < args.scale < math.inf and 0 <= args.seconds < math.inf):
         parser.error("--scale must be above 0, and --seconds 0 or more")
-    if args.threads < 1 or args.seed < 0:
-        parser.error("--threads must be 1 or more, and --seed 0 or more")
+    if min(args.threads, args.count) < 1 or args.seed < 0:
+        parser.error("--threads and --count must be 1 or more, and --seed 0 or more")
     return args
 
 
@@ -108,11 +118,35 @@ def _run(args: argparse.Namespace, names: Sequence[str], settings: Settings) -> 
     return rows
 
 
+@contextlib.contextmanager
+def _on_threads(count: int) -> Iterator[None]:
+    before = _runtime.get_num_threads()
+    _runtime.set_num_threads(count)
+    try:
+        with only_cores(count), warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        _runtime.set_num_threads(before)
+
+
+def _run_suite(args: argparse.Namespace) -> int:
+    from . import suites
+
+    drawn = args.seed, args.scale
+    problems = (
+        suites.sweep(*drawn, args.count) if args.names == ["sweep"] else suites.planned(*drawn)
+    )
+    with _on_threads(args.threads):
+        return 0 if suites.run(problems, args.layer == "torch") else 1
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the benchmark. The status is 1 if a result of ours is wrong."""
     args = _parse(argv)
     if sys.platform != "linux":
         raise RuntimeError("the benchmark pins threads to cores, for which it needs Linux")
+    if args.names in _SUITES:
+        return _run_suite(args)
     installed = installed_libraries()
     libraries = [] if args.no_peers else [name for name in installed if name not in args.without]
     names = args.names or [name for name in CASES if name not in TRAINING or "torch" in installed]
@@ -121,15 +155,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if missing := [name for name in LIBRARIES if name not in installed and not args.no_peers]:
         print(f"Not installed, so not compared: {', '.join(missing)}.", file=sys.stderr)
 
-    threads = _runtime.get_num_threads()
-    _runtime.set_num_threads(args.threads)
-    try:
-        with only_cores(args.threads), warnings.catch_warnings(action="ignore"):
-            setup = _describe_setup(args, libraries)
-            print(f"{setup['cpu']}, {args.threads} threads on {setup['cores']} cores\n")
-            rows = _run(args, names, Settings(args.seed, args.scale, libraries, edges))
-    finally:
-        _runtime.set_num_threads(threads)
+    with _on_threads(args.threads):
+        setup = _describe_setup(args, libraries)
+        print(f"{setup['cpu']}, {args.threads} threads on {setup['cores']} cores\n")
+        rows = _run(args, names, Settings(args.seed, args.scale, libraries, edges))
     print(f"\n{report.summary(rows)}".rstrip())
     print(f"\nWrote {', '.join(map(str, report.write(args.output, rows, setup)))}.")
     if wrong := [row.name for row in rows if not row.correct]:

@@ -64,7 +64,9 @@ def _planned(settings: Settings) -> Case:
 
         matrix = csr_array((w.updates, (w.indices, sources)), (nodes, len(features)))
         others["scipy/csr"] = lambda: matrix @ features
-    ours = partial(graph.propagate, features, sources, graph.plan(w.indices, nodes), w.updates)
+    ours = partial(
+        graph.plan(w.indices, nodes, sources=sources, weights=w.updates).propagate, features
+    )
     return Case(ours, others, [workloads.reference(w)], floor=peers.floor(w))
 
 

@@ -176,6 +176,10 @@ def _index_put(
     order = dims + rest
     if place:
         values = values.movedim(list(range(place, place + len(listed))), list(range(len(listed))))
+    if order == sorted(order) and not in_place:
+        direct = _ops.scatter_at_components(input, components, values, *options)
+        if direct is not None:
+            return direct
     tuples = torch.stack(components, dim=-1)
     if order == sorted(order):
         return run_scatter(input, tuples, values, "nd", 0, options, out)

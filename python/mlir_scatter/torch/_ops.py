@@ -4,6 +4,7 @@
 """
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,17 @@ import torch
 from torch import Tensor
 
 from .. import _ops as core
-from .._arrays import Array
 from .._ir.named import GatherOptions, ScatterOptions
-from .._op_text import gather_text, scatter_text
+from .._kernels import Template
+from .._op_text import gather_text, scatter_at_components_text, scatter_text
 from ._autograd import Call, Recorded, custom_op, differentiable
 from ._bridge import TARGET, to_array, type_of
-from ._shortcuts import run_kernel
+from ._tensors import needs_gradient
 from ._transforms import can_skip_dispatcher, count_write, refuse_tangents, register_vmap
 
 _scatter_text = functools.lru_cache(maxsize=1024)(scatter_text)
 _gather_text = functools.lru_cache(maxsize=1024)(gather_text)
+_AT_COMPONENTS = Template(scatter_at_components_text)
 _OPERANDS = (
     "Tensor indices, Tensor updates, str kind, SymInt axis, str reduction, bool include_self"
 )
@@ -45,39 +47,45 @@ def _options(
     )
 
 
-def _scatter_arrays(options: ScatterOptions, data: Array, indices: Array, updates: Array) -> Any:
-    return core.scatter(options, data, indices, updates, None, TARGET)
-
-
-def _update_array(options: ScatterOptions, data: Array, indices: Array, updates: Array) -> None:
-    core.scatter(options, data, indices, updates, data, TARGET)
-
-
-def _gather_arrays(options: GatherOptions, data: Array, indices: Array) -> Any:
-    return core.gather(options, data, indices, TARGET)
+def _run(options: ScatterOptions, *tensors: Tensor, in_place: bool = False) -> Any:
+    refuse_tangents(tensors[0])
+    data, indices, updates = map(to_array, tensors)
+    return core.scatter(options, data, indices, updates, data if in_place else None, TARGET)
 
 
 def _scatter(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> Any:
-    refuse_tangents(data)
-    return run_kernel(_scatter_arrays, _options(data.dtype, *rest), data, indices, updates)
+    return _run(_options(data.dtype, *rest), data, indices, updates)
 
 
 def _scatter_in_place(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> None:
-    refuse_tangents(data)
-    run_kernel(_update_array, _options(data.dtype, *rest), data, indices, updates)
+    _run(_options(data.dtype, *rest), data, indices, updates, in_place=True)
 
 
 def _scatter_arg(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> Any:
     """A minimum or maximum with the positions of the winners, which get all of the gradient."""
-    refuse_tangents(data)
-    options = _options(data.dtype, *rest)._replace(return_arg=True)
-    return run_kernel(_scatter_arrays, options, data, indices, updates)
+    return _run(_options(data.dtype, *rest)._replace(return_arg=True), data, indices, updates)
 
 
 def _gather(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Tensor:
     refuse_tangents(data)
     options = GatherOptions(kind, axis, bounds, wrap_negative=False)
-    result: Tensor = run_kernel(_gather_arrays, options, data, indices)
+    result: Tensor = core.gather(options, to_array(data), to_array(indices), TARGET)
+    return result
+
+
+def scatter_at_components(
+    data: Tensor, components: Sequence[Tensor], updates: Tensor, *rest: Any
+) -> Tensor | None:
+    """The ``nd`` scatter at the tuples that these indices of one shape form, as one kernel call.
+
+    None if anything but the result would need the op.
+    """
+    tensors = data, updates, *components
+    is_signed = {x.dtype for x in components} in ({torch.int64}, {torch.int32})
+    if not (is_signed and can_skip_dispatcher(tensors)) or needs_gradient(data, updates):
+        return None
+    options = _options(data.dtype, "nd", 0, *rest)
+    result: Tensor = _AT_COMPONENTS(TARGET, options, *map(to_array, tensors))
     return result
 
 

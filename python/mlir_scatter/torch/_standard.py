@@ -14,7 +14,8 @@ from torch.jit._builtins import _register_builtin
 from torch.jit._trace import is_tracing
 
 from .._arrays import ELEMENT_TYPES
-from . import _shortcuts
+from .._library import native
+from ._transforms import count_write, is_unobserved
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -39,6 +40,7 @@ def drop_in(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _
     """Marks a function that stands for the ATen op of its name, and leaves some calls to that."""
     op = getattr(torch.ops.aten, function.__name__)
     first = function.__code__.co_varnames[0]
+    shortcuts = native.Shortcuts(count_write)
 
     def choose(*args: Any, **keywords: Any) -> Any:
         if first in keywords and not args:
@@ -49,7 +51,9 @@ def drop_in(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _
 
     @functools.wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
-        return choose(*args, **keywords) if keywords else _shortcuts.call(choose, args)
+        if keywords or not is_unobserved():
+            return choose(*args, **keywords)
+        return shortcuts.run(choose, torch.is_grad_enabled(), args)
 
     _register_builtin(call, f"aten::{function.__name__}")
     return call

@@ -56,3 +56,12 @@ def test_bad_usage_exits_with_2(words):
 def test_bad_graph_gets_one_message(capsys):
     assert cli.main(["bench", "--graph", str(Path(__file__))]) == 1
     assert "is not an .npz file" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("words", [["sweep", "--count=4", "--layer=torch"], ["planned"]])
+def test_the_suites_check_and_sum_up(words, capsys, monkeypatch):
+    monkeypatch.setattr(bench.timing, "BURST_SECONDS", 0)
+    monkeypatch.setattr(bench.timing, "PAUSE_SECONDS", 0)
+    assert cli.main(["bench", *words, "--scale=0.001"]) == 0
+    *rows, total = capsys.readouterr().out.splitlines()
+    assert f"of {len(rows)}; worst" in total

@@ -159,7 +159,7 @@ def test_the_quota_of_a_container_limits_the_threads(quota, monkeypatch):
 
 def test_a_missing_math_library_is_an_error_that_is_not_cached(tmp_path, monkeypatch):
     text = """func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
-      %y = math.tanh %x : tensor<?xf32>
+      %y = math.sin %x : tensor<?xf32>
       return %y : tensor<?xf32>
     }"""
     monkeypatch.setenv("CUDA_HOME", str(tmp_path))
@@ -168,10 +168,10 @@ def test_a_missing_math_library_is_an_error_that_is_not_cached(tmp_path, monkeyp
     library.parent.mkdir(parents=True)
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/ptxas").touch(0o755)
-    with pytest.raises(ValueError, match=r"__nv_tanhf needs .*libdevice"):
+    with pytest.raises(ValueError, match=r"__nv_sinf needs .*libdevice"):
         ms.compile(text, target="gpu")
     for entries, result in enumerate(["%x", "1.0"], 1):
-        library.write_text(f"define float @__nv_tanhf(float %x) {{ ret float {result} }}")
+        library.write_text(f"define float @__nv_sinf(float %x) {{ ret float {result} }}")
         ms.compile(text, target="gpu")
         assert len(list((tmp_path / "cache").iterdir())) == entries
 

@@ -77,3 +77,34 @@ def test_a_lookalike_is_no_plan():
     fields = dataclasses.asdict(ms.plan(INDICES, 3))
     with pytest.raises(TypeError, match="SimpleNamespace"):
         total(types.SimpleNamespace(**fields))
+
+
+@pytest.mark.parametrize("width", [1, 5, 16, 47, 75, 200])
+@pytest.mark.parametrize("reduction", ["add", "mean", "max"])
+def test_kept_edges_give_the_same_bits(width, reduction):
+    rng = np.random.default_rng(width)
+    sources, targets = rng.integers(300, size=40_000), rng.integers(-50, 450, 40_000)
+    x, weights = rng.standard_normal((300, width), np.float32), rng.random(40_000, np.float32)
+    plan = ms.plan(targets, 500, sources=sources, weights=weights)
+    for given in (None, weights[::-1]):
+        scales = weights if given is None else given
+        expected = ms.propagate(x, sources, targets, scales, reduction, 500, target="reference")
+        for schedule in ("auto", "segments"):
+            assert (
+                plan.propagate(x, given, reduction, schedule=schedule).tobytes()
+                == expected.tobytes()
+            )
+
+
+def test_kept_sources_wrap_and_are_checked_against_each_table():
+    plan = ms.plan([1, 0, 1], 2, sources=[-1, 2, 0], weights=[1, 10, 100])
+    for each in (plan, pickle.loads(pickle.dumps(plan))):
+        assert each.propagate(np.float32([1, 2, 3, 4])).tolist() == [30, 104]
+    with pytest.raises(IndexError, match=r"index 2 at position \[1\]"):
+        ms.plan([1, 0, 1], 2, sources=[1, 2, 0]).propagate(np.ones(2))
+    empty = np.zeros(0, int)
+    assert ms.plan(empty, 2, sources=empty).propagate(np.ones((0, 1))).tolist() == [[0], [0]]
+    with pytest.raises(ValueError, match="expected 'sources' of size 3"):
+        ms.plan([1, 0, 1], 2, sources=[0])
+    with pytest.raises(TypeError, match="no edges"):
+        ms.plan([0], 1).propagate(np.ones(1))

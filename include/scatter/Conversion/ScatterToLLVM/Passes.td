@@ -35,8 +35,8 @@ def ExpandFloatsPass : Pass<"scatter-expand-floats"> {
   let summary = "Spell out the float ops whose bits differ between machines";
   let description = [{
     Each bf16 op is computed in f32 and rounded by integer ops, because the
-    hardware conversion flushes subnormals. `math.exp`, up to f32, becomes
-    upstream's polynomial, which also vectorizes.
+    hardware conversion flushes subnormals. Up to f32, `math.exp`, `log`, `tanh`
+    and `erf` become upstream's polynomials, which also vectorize.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::math::MathDialect",
