@@ -37,6 +37,6 @@ if(SKBUILD)
     ARCHIVE DESTINATION lib COMPONENT Python
     LIBRARY DESTINATION lib COMPONENT Python
     RUNTIME DESTINATION bin COMPONENT Python)
-  install(FILES include/scatter/Runtime/Runtime.h
+  install(FILES include/scatter/Runtime/Runtime.h include/scatter/Runtime/Cuda.h
     DESTINATION include/scatter/Runtime COMPONENT Python)
 endif()

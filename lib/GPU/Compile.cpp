@@ -49,7 +49,7 @@ void scatter::buildGpuTargetPipeline(OpPassManager &pm, GpuTarget target,
                                      const PipelineOptions &options) {
   pm.addPass(std::make_unique<LowerToLaunches>(options));
   buildDevicePipeline(pm, GpuVendor::Nvidia);
-  pm.addPass(createGpuToRuntimeCallsPass(target));
+  pm.addPass(createGpuToRuntimeCallsPass(target, options.gpuArch));
   buildLowerToLLVMPipeline(pm, /*statusErrors=*/true);
 }
 
@@ -125,17 +125,24 @@ compileWith(ModuleOp module, GpuVendor vendor, StringRef arch, StringRef entry,
       llvm::formatv("{0}", llvm::json::Value(std::move(*manifest)))};
 }
 
+LogicalResult scatter::checkArch(Location loc, GpuVendor vendor,
+                                 StringRef arch) {
+  if (isKnownArch(vendor, arch))
+    return success();
+  return emitError(loc, "expected ")
+         << (vendor == GpuVendor::Amd
+                 ? "an AMD architecture such as gfx942"
+                 : "an architecture from sm_80 on, such as sm_90")
+         << ", but got '" << arch << "'";
+}
+
 FailureOr<GpuBinary> scatter::compileForGpu(ModuleOp module,
                                             KernelFormat format, StringRef arch,
                                             StringRef entry) {
   GpuVendor vendor =
       format == KernelFormat::AmdIsa ? GpuVendor::Amd : GpuVendor::Nvidia;
-  if (!isKnownArch(vendor, arch))
-    return emitError(module.getLoc(), "expected ")
-           << (vendor == GpuVendor::Amd
-                   ? "an AMD architecture such as gfx942"
-                   : "an architecture from sm_80 on, such as sm_90")
-           << ", but got '" << arch << "'";
+  if (failed(checkArch(module.getLoc(), vendor, arch)))
+    return failure();
   return compileWith(module, vendor, arch, entry,
                      [&](gpu::GPUModuleOp kernels) {
                        return serializeKernels(kernels, format, arch);

@@ -4,18 +4,47 @@
 #include "scatter/GPU/Device.h"
 
 #include "RuntimeCalls.h"
-#include "scatter/Runtime/Runtime.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
 
-static thread_local DeviceScope *currentScope = nullptr;
-
-DeviceScope::DeviceScope(Device &device) : device(device), outer(currentScope) {
-  currentScope = this;
+/// Gives `work` to the device of the scope `self`.
+static int32_t submit(void *self, function_ref<llvm::Error(Device &)> work) {
+  auto &scope = *static_cast<DeviceScope *>(self);
+  return scope.run(work) ? SCATTER_OK
+                         : scatter_rt::fail(SCATTER_VALUE_ERROR, "{s}",
+                                            scope.getFailure().c_str());
 }
 
-DeviceScope::~DeviceScope() { currentScope = outer; }
+static int32_t allocate(void *self, uint64_t bytes, void **memory) {
+  return submit(self, [&](Device &device) {
+    return device.allocate(bytes).moveInto(*memory);
+  });
+}
+
+template <auto Method, typename... Arguments>
+static int32_t forward(void *self, Arguments... arguments) {
+  return submit(self,
+                [&](Device &device) { return (device.*Method)(arguments...); });
+}
+
+static int32_t launch(void *self, const scatter_rt::Launch &given) {
+  return forward<&Device::launch>(
+      self, KernelLaunch::fromWords(
+                {StringRef(given.image, given.imageBytes), given.imageHash},
+                given.name, {given.words, given.numWords}));
+}
+
+DeviceScope::DeviceScope(Device &device)
+    : device(device), calls{this,
+                            allocate,
+                            forward<&Device::deallocate>,
+                            forward<&Device::upload>,
+                            forward<&Device::download>,
+                            launch},
+      outer(scatter_rt::exchangeDevice(&calls)) {}
+
+DeviceScope::~DeviceScope() { scatter_rt::exchangeDevice(outer); }
 
 bool DeviceScope::run(function_ref<llvm::Error(Device &)> work) {
   // An exception cannot pass through compiled code.
@@ -30,50 +59,6 @@ bool DeviceScope::run(function_ref<llvm::Error(Device &)> work) {
   return false;
 }
 
-/// Gives `work` to this thread's device, and ends the call if it fails.
-static void submit(function_ref<llvm::Error(Device &)> work) {
-  if (!currentScope)
-    scatter_rt_raise(SCATTER_VALUE_ERROR, "GPU code ran with no device");
-  if (!currentScope->run(work))
-    scatter_rt_raise(SCATTER_VALUE_ERROR, "{s}",
-                     currentScope->getFailure().c_str());
-}
-
-static void *allocate(const uint64_t *factors, uint64_t numFactors) {
-  uint64_t bytes = 1;
-  for (uint64_t factor : ArrayRef(factors, numFactors))
-    bytes = llvm::SaturatingMultiply(bytes, factor);
-  void *memory = nullptr;
-  if (bytes <= INT64_MAX)
-    submit([&](Device &device) {
-      return device.allocate(bytes).moveInto(memory);
-    });
-  if (!memory)
-    scatter_rt_raise(SCATTER_MEMORY_ERROR,
-                     "cannot allocate {u} bytes on the GPU", bytes);
-  return memory;
-}
-
-static void deallocate(void *memory) {
-  submit([&](Device &device) { return device.deallocate(memory); });
-}
-
-static void upload(void *target, const void *source, uint64_t bytes) {
-  submit([&](Device &device) { return device.upload(target, source, bytes); });
-}
-
-static void download(void *target, const void *source, uint64_t bytes) {
-  submit(
-      [&](Device &device) { return device.download(target, source, bytes); });
-}
-
-static void launch(const char *image, uint64_t imageSize, uint64_t imageHash,
-                   const char *name, uint64_t *words, uint64_t numWords) {
-  KernelLaunch launch = KernelLaunch::fromWords(
-      {StringRef(image, imageSize), imageHash}, name, {words, numWords});
-  submit([&](Device &device) { return device.launch(launch); });
-}
-
 KernelLaunch KernelLaunch::fromWords(KernelImage image, const char *name,
                                      MutableArrayRef<uint64_t> words) {
   KernelLaunch launch{image, name, {}, {}, words.drop_front(6)};
@@ -84,10 +69,12 @@ KernelLaunch KernelLaunch::fromWords(KernelImage image, const char *name,
 
 ArrayRef<std::pair<StringRef, void *>> scatter::getGpuRuntimeSymbols() {
   static const std::pair<StringRef, void *> symbols[] = {
-      {kAllocateFn, reinterpret_cast<void *>(allocate)},
-      {kDeallocateFn, reinterpret_cast<void *>(deallocate)},
-      {kUploadFn, reinterpret_cast<void *>(upload)},
-      {kDownloadFn, reinterpret_cast<void *>(download)},
-      {kLaunchFn, reinterpret_cast<void *>(launch)}};
+      {kAllocateFn, reinterpret_cast<void *>(scatter_gpu_allocate)},
+      {kDeallocateFn, reinterpret_cast<void *>(scatter_gpu_deallocate)},
+      {kUploadFn, reinterpret_cast<void *>(scatter_gpu_upload)},
+      {kDownloadFn, reinterpret_cast<void *>(scatter_gpu_download)},
+      {kLaunchFn, reinterpret_cast<void *>(scatter_gpu_launch)},
+      {kConstantFn, reinterpret_cast<void *>(scatter_gpu_constant)},
+      {kStatusFn, reinterpret_cast<void *>(scatter_gpu_status)}};
   return symbols;
 }

@@ -15,6 +15,8 @@ enum class GpuVendor : uint8_t { Nvidia, Amd };
 
 /// Whether LLVM knows `arch`, and it is recent enough.
 bool isKnownArch(GpuVendor vendor, StringRef arch);
+/// The same, with a diagnostic.
+LogicalResult checkArch(Location loc, GpuVendor vendor, StringRef arch);
 
 /// Takes each `gpu.module` to the LLVM dialect with NVVM or ROCDL.
 void buildDevicePipeline(OpPassManager &pm, GpuVendor vendor,

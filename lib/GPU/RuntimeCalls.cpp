@@ -17,9 +17,6 @@
 using namespace mlir;
 using namespace mlir::scatter;
 
-/// The driver compiles this PTX for any later GPU.
-constexpr StringLiteral kJitArch = "sm_80";
-
 namespace {
 class RuntimeCallBuilder {
 public:
@@ -31,6 +28,7 @@ public:
   /// Replaces `kernels` by a constant that holds `bytes`.
   void embed(gpu::GPUModuleOp kernels, StringRef bytes);
   LogicalResult lower(Operation *op);
+  void lowerStatus(memref::GetGlobalOp op);
 
 private:
   struct Image {
@@ -54,6 +52,19 @@ private:
   Value storeWords(ArrayRef<Value> words);
   Value call(StringRef name, ValueRange arguments, Type result = nullptr);
 
+  Value getAddress(Value memref) {
+    return getDescriptor(memref).bufferPtr(builder, builder.getLoc(), converter,
+                                           cast<MemRefType>(memref.getType()));
+  }
+  void replaceWithAddress(Value memref, Value address) {
+    auto type = cast<MemRefType>(memref.getType());
+    memref.replaceAllUsesWith(
+        convert(MemRefDescriptor::fromStaticShape(builder, builder.getLoc(),
+                                                  converter, type, address),
+                type));
+  }
+  bool lowerConstant(gpu::AllocOp op);
+
   LogicalResult lower(gpu::AllocOp op);
   LogicalResult lower(gpu::DeallocOp op);
   LogicalResult lower(gpu::MemcpyOp op);
@@ -65,6 +76,8 @@ private:
   LLVMTypeConverter converter;
   Type i64, pointer;
   llvm::StringMap<Image> images;
+  /// The copies that the runtime makes only once.
+  DenseSet<Operation *> keptCopies;
 };
 } // namespace
 
@@ -133,7 +146,48 @@ Value RuntimeCallBuilder::call(StringRef name, ValueRange arguments,
   return LLVM::CallOp::create(builder, callee, arguments).getResult();
 }
 
+void RuntimeCallBuilder::lowerStatus(memref::GetGlobalOp op) {
+  builder.setInsertionPoint(op);
+  replaceWithAddress(op, call(kStatusFn, {}, pointer));
+  op.erase();
+}
+
+/// Asks the runtime for its lasting copy, if `op` only holds a constant.
+bool RuntimeCallBuilder::lowerConstant(gpu::AllocOp op) {
+  auto copies =
+      llvm::make_filter_range(op->getUsers(), llvm::IsaPred<gpu::MemcpyOp>);
+  if (!op->hasAttr(kConstantAttr) || !llvm::hasSingleElement(copies))
+    return false;
+  auto copy = cast<gpu::MemcpyOp>(*copies.begin());
+  auto source = copy.getSrc().getDefiningOp<memref::GetGlobalOp>();
+  Attribute value = source ? symbols.lookup<memref::GlobalOp>(source.getName())
+                                 .getConstantInitValue()
+                           : nullptr;
+  ArrayRef<char> data;
+  if (auto dense = dyn_cast_if_present<DenseIntOrFPElementsAttr>(value))
+    data = dense.getRawData();
+  else if (auto resource =
+               dyn_cast_if_present<DenseResourceElementsAttr>(value))
+    data = resource.getData();
+  if (data.empty())
+    return false;
+
+  std::string key;
+  llvm::raw_string_ostream(key)
+      << op.getType() << llvm::xxh3_64bits(StringRef(data.data(), data.size()));
+  Value bytes = word(op.getType().getNumElements() *
+                     getElementBytes(op.getType().getElementType()));
+  Value host = getAddress(builder.clone(*source)->getResult(0));
+  replaceWithAddress(
+      op.getMemref(),
+      call(kConstantFn, {host, bytes, word(llvm::xxh3_64bits(key))}, pointer));
+  keptCopies.insert(copy);
+  return true;
+}
+
 LogicalResult RuntimeCallBuilder::lower(gpu::AllocOp op) {
+  if (lowerConstant(op))
+    return success();
   MemRefType type = op.getType();
   if (!type.getLayout().isIdentity())
     return op.emitError("cannot allocate GPU memory with the layout of ")
@@ -171,14 +225,12 @@ LogicalResult RuntimeCallBuilder::lower(gpu::DeallocOp op) {
 }
 
 LogicalResult RuntimeCallBuilder::lower(gpu::MemcpyOp op) {
+  if (keptCopies.erase(op))
+    return success();
   auto type = cast<MemRefType>(op.getSrc().getType());
   bool isUpload = op.getSrc().getDefiningOp<memref::GetGlobalOp>();
   if (!isUpload && !op.getDst().getDefiningOp<memref::AllocaOp>())
     return op.emitError("expected a copy from a global, or to the stack");
-  auto getAddress = [&](Value memref) {
-    return getDescriptor(memref).bufferPtr(builder, op.getLoc(), converter,
-                                           cast<MemRefType>(memref.getType()));
-  };
   call(isUpload ? kUploadFn : kDownloadFn,
        {getAddress(op.getDst()), getAddress(op.getSrc()),
         word(type.getNumElements() * getElementBytes(type.getElementType()))});
@@ -234,7 +286,8 @@ struct GpuToRuntimeCalls
     : PassWrapper<GpuToRuntimeCalls, OperationPass<ModuleOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(GpuToRuntimeCalls)
 
-  explicit GpuToRuntimeCalls(GpuTarget target) : target(target) {}
+  GpuToRuntimeCalls(GpuTarget target, StringRef arch)
+      : target(target), arch(arch) {}
 
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<arith::ArithDialect, LLVM::LLVMDialect>();
@@ -243,12 +296,18 @@ struct GpuToRuntimeCalls
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    if (failed(checkArch(module.getLoc(), GpuVendor::Nvidia, arch)))
+      return signalPassFailure();
     RuntimeCallBuilder builder(module);
+    module.walk([&](memref::GetGlobalOp op) {
+      if (op.getName() == kStatusGlobal)
+        builder.lowerStatus(op);
+    });
     for (auto kernels : llvm::to_vector(module.getOps<gpu::GPUModuleOp>())) {
       FailureOr<std::string> image =
           target == GpuTarget::Simulator
               ? serializeForSimulator(kernels)
-              : serializeKernels(kernels, KernelFormat::Ptx, kJitArch);
+              : serializeKernels(kernels, KernelFormat::Ptx, arch);
       if (failed(image))
         return signalPassFailure();
       builder.embed(kernels, *image);
@@ -266,9 +325,12 @@ struct GpuToRuntimeCalls
   }
 
   GpuTarget target;
+  /// The driver compiles its PTX for any later GPU.
+  std::string arch;
 };
 } // namespace
 
-std::unique_ptr<Pass> scatter::createGpuToRuntimeCallsPass(GpuTarget target) {
-  return std::make_unique<GpuToRuntimeCalls>(target);
+std::unique_ptr<Pass> scatter::createGpuToRuntimeCallsPass(GpuTarget target,
+                                                           StringRef arch) {
+  return std::make_unique<GpuToRuntimeCalls>(target, arch);
 }

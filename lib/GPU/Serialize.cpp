@@ -138,6 +138,8 @@ FailureOr<std::string> scatter::serializeKernels(gpu::GPUModuleOp kernels,
 
 /// The value of `kBuffersAttribute` for the kernel of `launch`.
 static std::string describeBuffers(gpu::LaunchFuncOp launch) {
+  if (launch->hasAttr(kPackedAttr))
+    return "0 0 0";
   std::string text;
   llvm::raw_string_ostream stream(text);
   int64_t word = 0;

@@ -40,7 +40,8 @@ inline constexpr size_t kSimulatedAlignment = 64;
 /// of each `BufferParameter`, with spaces between them.
 inline constexpr StringLiteral kBuffersAttribute = "scatter-buffers";
 
-/// A memref among the parameters of a kernel.
+/// A memref among the parameters of a kernel. Elements of no bytes stand for
+/// all memory, in a kernel that finds its buffers through a table.
 struct BufferParameter {
   unsigned firstWord, rank, elementBytes;
 };

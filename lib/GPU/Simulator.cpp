@@ -200,6 +200,8 @@ void ThreadBlock::run() {
 
 /// The bytes from the lowest to the highest element of a memref.
 static AddressRange getRange(ArrayRef<uint64_t> words, BufferParameter buffer) {
+  if (buffer.elementBytes == 0)
+    return {0, UINTPTR_MAX};
   words = words.drop_front(buffer.firstWord);
   uint64_t first = words[1] + words[2] * buffer.elementBytes;
   AddressRange range{first, first + buffer.elementBytes};

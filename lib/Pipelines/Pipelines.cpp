@@ -142,7 +142,7 @@ void scatter::buildGpuLaunchPipeline(OpPassManager &pm,
   options.copyOptionValuesFrom(given);
   options.sequentialLoops = false;
   buildKernelPipeline(pm, options);
-  buildToGPUPipeline(pm);
+  buildToGPUPipeline(pm, options.deferChecks);
 }
 
 void scatter::buildTargetPipeline(OpPassManager &pm, CpuTarget target,

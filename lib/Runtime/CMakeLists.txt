@@ -11,6 +11,9 @@ add_library(ScatterRuntime STATIC
   Boundary.cpp
   Call.cpp
   CostModel.cpp
+  CudaContext.cpp
+  CudaStream.cpp
+  Device.cpp
   Estimates.cpp
   Footprint.cpp
   Machine.cpp
@@ -24,10 +27,10 @@ target_compile_options(ScatterRuntime PRIVATE -O2 -fno-exceptions -fno-rtti)
 target_include_directories(ScatterRuntime PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/../../include>
   $<INSTALL_INTERFACE:include>)
-target_link_libraries(ScatterRuntime PUBLIC Threads::Threads m)
+target_link_libraries(ScatterRuntime PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
 
 # For mlir-runner's --shared-libs. Sleeping workers forbid unloading it.
 add_library(ScatterRuntimeShared SHARED $<TARGET_OBJECTS:ScatterRuntime>)
 set_target_properties(ScatterRuntimeShared PROPERTIES OUTPUT_NAME ScatterRuntime)
-target_link_libraries(ScatterRuntimeShared PRIVATE Threads::Threads m)
+target_link_libraries(ScatterRuntimeShared PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
 target_link_options(ScatterRuntimeShared PRIVATE LINKER:-z,nodelete)

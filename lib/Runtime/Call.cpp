@@ -8,6 +8,7 @@
 #include "Call.h"
 #include "Processor.h"
 #include "scatter/Runtime/Boundary.h"
+#include "scatter/Runtime/Device.h"
 
 #include <algorithm>
 #include <cinttypes>
@@ -67,10 +68,12 @@ static bool consume(const char *&text, const char *prefix) {
   return true;
 }
 
-static void describe(scatter_error &error, int32_t status, const char *format,
-                     va_list arguments) {
+/// `next(T())` gives the next argument, as a `T`.
+template <typename Next>
+static void describeWith(scatter_error &error, int32_t status,
+                         const char *format, Next next) {
   auto takeValue = [&] {
-    int64_t value = va_arg(arguments, int64_t);
+    int64_t value = next(int64_t());
     if (error.num_values < SCATTER_MAX_ERROR_VALUES)
       error.values[error.num_values++] = value;
     return value;
@@ -86,10 +89,37 @@ static void describe(scatter_error &error, int32_t status, const char *format,
     else if (consume(format, "{u}"))
       used += snprintf(end, room, "%" PRIu64, uint64_t(takeValue()));
     else if (consume(format, "{s}"))
-      used += snprintf(end, room, "%s", va_arg(arguments, const char *));
+      used += snprintf(end, room, "%s", next(""));
     else
       used += snprintf(end, room, "%c", *format++);
   }
+}
+
+static void describe(scatter_error &error, int32_t status, const char *format,
+                     va_list arguments) {
+  describeWith(error, status, format,
+               [&](auto kind) { return va_arg(arguments, decltype(kind)); });
+}
+
+int32_t scatter_rt::fail(int32_t status, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  describe(lastError, status, format, arguments);
+  va_end(arguments);
+  return status;
+}
+
+int32_t runtime::takeError(scatter_rt::DeferredError &error) {
+  auto status = static_cast<int32_t>(std::exchange(error.status, 0));
+  const int64_t *value = error.values;
+  if (status != SCATTER_OK)
+    describeWith(lastError, status, error.format, [&](auto kind) {
+      if constexpr (std::is_pointer_v<decltype(kind)>)
+        return kind;
+      else
+        return *value++;
+    });
+  return status;
 }
 
 void scatter_rt_raise(int32_t status, const char *format, ...) {

@@ -4,7 +4,7 @@
 #ifndef SCATTER_LIB_RUNTIME_CALL_H
 #define SCATTER_LIB_RUNTIME_CALL_H
 
-#include "scatter/Runtime/Runtime.h"
+#include "scatter/Runtime/Device.h"
 
 #include <atomic>
 #include <cstddef>
@@ -52,6 +52,9 @@ Result askHost(Call &call, Result (*function)(void *, Parameters...),
   } outside{exchangeFrame(nullptr)};
   return function(call.host.context, arguments...);
 }
+
+/// Makes `error` this thread's last one, clears it, and returns its status.
+int32_t takeError(scatter_rt::DeferredError &error);
 
 /// The default host's thread count and parallel loop.
 int64_t countPoolThreads();

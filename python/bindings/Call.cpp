@@ -4,6 +4,7 @@
 #include "Call.h"
 
 #include "Torch.h"
+#include "scatter/Runtime/Cuda.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -77,7 +78,7 @@ void WithoutGil::allocateTensors(scatter_host &host, ArrayRef<ValueType> types,
   throw nb::python_error();
 }
 
-[[noreturn]] static void throwCallError(int32_t status) {
+void python::throwCallError(int32_t status) {
   PyObject *type = PyExc_ValueError;
   if (status == SCATTER_INDEX_ERROR)
     type = PyExc_IndexError;
@@ -85,6 +86,8 @@ void WithoutGil::allocateTensors(scatter_host &host, ArrayRef<ValueType> types,
     type = PyExc_ZeroDivisionError;
   else if (status == SCATTER_MEMORY_ERROR)
     type = PyExc_MemoryError;
+  else if (status == SCATTER_GPU_ERROR)
+    type = getGpuError().ptr();
   throwError(type, scatter_rt_error_message());
 }
 

@@ -36,6 +36,12 @@ private:
   std::optional<std::chrono::steady_clock::time_point> lastCheck;
 };
 
+/// `mlir_scatter.gpu.GpuError`.
+nb::handle getGpuError();
+
+/// Raises the runtime's last error, as the exception for `status`.
+[[noreturn]] void throwCallError(int32_t status);
+
 /// Raises the pending Python exception, or else the one for `error`.
 [[noreturn]] void throwCompileError(llvm::Error error);
 

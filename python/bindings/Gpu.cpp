@@ -4,17 +4,16 @@
 #include "Call.h"
 
 #include "scatter/GPU/Binary.h"
-#include "scatter/GPU/Cuda.h"
 #include "scatter/GPU/Simulator.h"
 #include "scatter/GPU/Target.h"
 #include "scatter/JIT/Session.h"
 #include "scatter/JIT/Targets.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/xxhash.h"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
 namespace nb = nanobind;
@@ -27,12 +26,36 @@ struct GpuError : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+/// A `scatter_cuda`, which is closed with this.
+struct Stream {
+  std::unique_ptr<scatter_cuda, void (*)(scatter_cuda *)> cuda{
+      nullptr, scatter_cuda_close};
+};
+
 /// A result, and the allocation that it lies in.
 struct DeviceResult {
   ArrayView view;
   uintptr_t allocation;
 };
 } // namespace
+
+static nb::handle gpuError;
+
+nb::handle python::getGpuError() { return gpuError; }
+
+/// The stream of this thread's innermost call.
+static thread_local scatter_cuda *currentStream = nullptr;
+
+/// Calls the runtime without the GIL, and raises its error.
+template <typename Function, typename... Arguments>
+static void ask(Function function, Arguments... arguments) {
+  int32_t status = [&] {
+    python::WithoutGil released;
+    return function(arguments...);
+  }();
+  if (status != SCATTER_OK)
+    python::throwCallError(status);
+}
 
 static void *toPointer(uintptr_t address) {
   return llvm::bit_cast<void *>(address);
@@ -41,12 +64,6 @@ static void *toPointer(uintptr_t address) {
 static void check(llvm::Error error) {
   if (error)
     throw GpuError(llvm::toString(std::move(error)));
-}
-
-template <typename T>
-static T check(llvm::Expected<T> value) {
-  check(value.takeError());
-  return std::move(*value);
 }
 
 //===----------------------------------------------------------------------===//
@@ -84,21 +101,51 @@ static nb::ndarray<> exportCapsule(const ArrayView &view, int ordinal,
           ordinal};
 }
 
-// The arguments are the `Operand`s of mlir_scatter/_devices/cuda.py.
+// An argument is the view of a device array, or a `HostOperand` of
+// mlir_scatter/_devices/cuda.py.
 static void viewOperand(Argument &argument) {
+  if (nb::isinstance<ArrayView>(argument.array)) {
+    argument.view = nb::cast<const ArrayView &>(argument.array);
+    return;
+  }
   argument.view = nb::cast<const ArrayView &>(argument.array.attr("view"));
-  if (nb::object original = argument.array.attr("original");
-      python::isNumPyArray(original))
-    argument.original = original;
+  argument.original = argument.array.attr("original");
+}
+
+/// How far below its address a view reaches, and how many bytes it spans.
+static std::pair<int64_t, int64_t> getSpan(const ArrayView &view) {
+  if (view.isEmpty())
+    return {0, 0};
+  int64_t width = getByteWidth(view.element), elements = 1;
+  for (auto [size, stride] : llvm::zip_equal(view.sizes, view.strides))
+    elements += (size - 1) * std::abs(stride);
+  return {view.getLowestOffset() * width, elements * width};
 }
 
 static void stageOperands(llvm::ArrayRef<ValueType> types,
                           llvm::MutableArrayRef<Argument> arguments) {
-  for (auto [position, type] : llvm::enumerate(types))
-    arguments[position].array.attr("stage")(
-        type.kind == ValueType::Kind::Scalar, type.written,
-        python::isClobbered(types, arguments, position));
-  llvm::for_each(arguments, viewOperand);
+  for (auto [position, type] : llvm::enumerate(types)) {
+    Argument &argument = arguments[position];
+    ArrayView &view = argument.view;
+    bool isScalar = type.kind == ValueType::Kind::Scalar;
+    if (argument.original) {
+      if (!isScalar)
+        view = nb::cast<const ArrayView &>(
+            argument.array.attr("upload")(type.written));
+    } else if (isScalar) {
+      int64_t bytes = getByteWidth(view.element);
+      nb::bytearray copy(nullptr, bytes);
+      ask(scatter_cuda_download, currentStream, copy.data(), view.data, bytes);
+      view.data = static_cast<char *>(copy.data());
+      argument.array = copy;
+    } else if (python::isClobbered(types, arguments, position)) {
+      auto [below, bytes] = getSpan(view);
+      void *copy = nullptr;
+      ask(scatter_cuda_allocate, currentStream, bytes, &copy);
+      ask(scatter_cuda_copy, currentStream, copy, view.data - below, bytes);
+      view.data = static_cast<char *>(copy) + below;
+    }
+  }
 }
 
 static nb::object wrapResult(const ArrayView &view, void *allocation) {
@@ -131,8 +178,11 @@ static void bindViews(nb::module_ &module) {
                    [=](const ArrayView &view) { return toTuple(view.sizes); })
       .def_prop_ro("strides",
                    [=](const ArrayView &view) { return toTuple(view.strides); })
+      .def_prop_ro("ndim",
+                   [](const ArrayView &view) { return view.sizes.size(); })
+      .def_prop_ro("span", getSpan)
       .def_prop_ro("contiguous", &ArrayView::isContiguous)
-      .def_ro("writable", &ArrayView::writable);
+      .def_rw("writable", &ArrayView::writable);
   nb::class_<DeviceResult>(module, "Result")
       .def_prop_ro("view",
                    [](const DeviceResult &result) { return result.view; })
@@ -146,7 +196,7 @@ static void bindViews(nb::module_ &module) {
 //===----------------------------------------------------------------------===//
 
 /// Calls `function` with `device` as that of this thread's compiled code.
-static nb::object runOn(Device &device, const nb::callable &function) {
+static nb::object runOn(Simulator &device, const nb::callable &function) {
   DeviceScope scope(device);
   try {
     return function();
@@ -157,51 +207,74 @@ static nb::object runOn(Device &device, const nb::callable &function) {
   }
 }
 
-static void bindDevices(nb::module_ &module) {
-  auto unlocked = nb::call_guard<python::WithoutGil>();
-  nb::class_<Device>(module, "Device").def("run", runOn);
+static nb::object runOnStream(Stream &stream, nb::handle function,
+                              const nb::args &arguments) {
+  scatter_cuda *outer = std::exchange(currentStream, stream.cuda.get());
+  const scatter_rt::DeviceCalls *outerDevice =
+      scatter_rt::exchangeDevice(&scatter_rt::getDeviceCalls(currentStream));
+  auto restore = llvm::scope_exit([&] {
+    currentStream = outer;
+    scatter_rt::exchangeDevice(outerDevice);
+  });
+  return function(*arguments);
+}
 
-  nb::class_<CudaStream, Device>(module, "Stream")
-      .def_static(
-          "open",
-          [](int ordinal, uintptr_t stream) {
-            return check(CudaStream::open(ordinal, stream));
-          },
-          unlocked)
-      .def(
-          "allocate",
-          [](CudaStream &self, size_t bytes) {
-            return reinterpret_cast<uintptr_t>(check(self.allocate(bytes)));
-          },
-          unlocked)
-      .def(
-          "upload",
-          [](CudaStream &self, uintptr_t to, uintptr_t from, size_t bytes) {
-            check(self.upload(toPointer(to), toPointer(from), bytes));
-          },
-          unlocked)
-      .def(
-          "download",
-          [](CudaStream &self, uintptr_t to, uintptr_t from, size_t bytes) {
-            check(self.download(toPointer(to), toPointer(from), bytes));
-          },
-          unlocked)
-      .def(
-          "copy",
-          [](CudaStream &self, uintptr_t to, uintptr_t from, size_t bytes) {
-            check(self.copy(toPointer(to), toPointer(from), bytes));
-          },
-          unlocked)
-      .def(
-          "synchronize", [](CudaStream &self) { check(self.synchronize()); },
-          unlocked)
-      .def("split",
-           [](CudaStream &self, uintptr_t allocation) {
-             return self.split(toPointer(allocation));
+/// For the calls that take no longer than a release of the GIL would.
+template <typename Function, typename... Arguments>
+static Stream makeStream(Function function, Arguments... arguments) {
+  scatter_cuda *cuda = nullptr;
+  if (int32_t status = function(arguments..., &cuda))
+    python::throwCallError(status);
+  return {{cuda, scatter_cuda_close}};
+}
+
+static void bindStream(nb::module_ &module) {
+  auto transfer = [](auto function) {
+    return [=](Stream &self, uintptr_t to, uintptr_t from, size_t bytes) {
+      ask(function, self.cuda.get(), toPointer(to), toPointer(from), bytes);
+    };
+  };
+  auto command = [](auto function) {
+    return [=](Stream &self) { ask(function, self.cuda.get()); };
+  };
+  auto question = [](auto function) {
+    return [=](Stream &self) { return function(self.cuda.get()) != 0; };
+  };
+  nb::class_<Stream>(module, "Stream")
+      .def_static("open",
+                  [](int ordinal, uintptr_t stream) {
+                    return makeStream(scatter_cuda_open, ordinal,
+                                      toPointer(stream));
+                  })
+      .def("run", runOnStream)
+      .def("allocate",
+           [](Stream &self, size_t bytes) {
+             void *memory = nullptr;
+             ask(scatter_cuda_allocate, self.cuda.get(), bytes, &memory);
+             return reinterpret_cast<uintptr_t>(memory);
            })
-      .def("free_all", &CudaStream::deallocateAll, unlocked);
+      .def("upload", transfer(scatter_cuda_upload))
+      .def("download", transfer(scatter_cuda_download))
+      .def("wait_all", command(scatter_cuda_wait_all))
+      .def("mark", command(scatter_cuda_mark))
+      .def("has_passed", question(scatter_cuda_has_passed))
+      .def("is_capturing", question(scatter_cuda_is_capturing))
+      .def("precede",
+           [](Stream &self, uintptr_t other) {
+             ask(scatter_cuda_precede, self.cuda.get(), toPointer(other));
+           })
+      .def("split",
+           [](Stream &self, uintptr_t allocation) {
+             return makeStream(scatter_cuda_split, self.cuda.get(),
+                               toPointer(allocation));
+           })
+      .def("free_all",
+           [](Stream &self) { scatter_cuda_free_all(self.cuda.get()); });
+}
 
-  nb::class_<Simulator, Device>(module, "Simulator")
+static void bindSimulator(nb::module_ &module) {
+  nb::class_<Simulator>(module, "Simulator")
+      .def("run", runOn)
       .def("__init__",
            [](Simulator *self, uint64_t seed, bool detectRaces) {
              new (self) Simulator({seed, detectRaces});
@@ -276,14 +349,18 @@ static void registerGpuTarget(llvm::StringRef name, GpuTarget kind) {
 void python::bindGpu(nb::module_ &parent) {
   registerGpuTarget("gpu", GpuTarget::Cuda);
   registerGpuTarget("gpu-sim", GpuTarget::Simulator);
-  registerDevice("gpu", {viewOperand, stageOperands, wrapResult});
+  // The second name is the first with deferred checks.
+  for (const char *name : {"gpu", "gpu-deferred"})
+    registerDevice(name, {viewOperand, stageOperands, wrapResult});
 
   nb::module_ module = parent.def_submodule("gpu");
   nb::exception<GpuError> error(module, "GpuError", PyExc_RuntimeError);
+  gpuError = error;
   error.attr("__module__") = "mlir_scatter.gpu";
   error.attr("__doc__") = "The CUDA driver is missing, or a kernel failed.";
   bindViews(module);
-  bindDevices(module);
+  bindStream(module);
+  bindSimulator(module);
   module.def("emit", emit);
   module.def("find_toolkit", findCudaToolkit);
 }

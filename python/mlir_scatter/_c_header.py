@@ -17,7 +17,7 @@ _FLOAT_TYPES = {
 }
 
 _HEADER = """\
-/* Written by mlir-scatter. Link the object file with libScatterRuntime.a, -lm and -lpthread. */
+/* Written by mlir-scatter. Link the object file with libScatterRuntime.a, {libraries}. */
 #ifndef SCATTER_MODEL_{name}_H
 #define SCATTER_MODEL_{name}_H
 
@@ -45,9 +45,9 @@ static inline void {name}_check_and_enter(const int64_t *arguments, int64_t *res
 
 /* Returns a scatter_status. On SCATTER_OK, pass the results to {name}_free when you are done with
  * them. Otherwise there are none, and scatter_rt_last_error() says why. An array that is written
- * must not overlap a const one. A null host is the default one. */
+ * must not overlap a const one. {about_host} */
 static inline int32_t {name}_run_on(
-    const scatter_host *host,
+    {host_type} *host,
 {parameters}
     {name}_results *results) {{
   int64_t in[{num_argument_words}] = {{0}};
@@ -56,23 +56,17 @@ static inline int32_t {name}_run_on(
   int32_t status;
   memset(results, 0, sizeof(*results));
 {pack}
-  status = scatter_rt_invoke_on(host, {name}_check_and_enter, in, out, buffers, {num_buffers});
+  status = {invoke}(host, {name}_check_and_enter, in, out, buffers, {num_buffers});
   if (status != SCATTER_OK)
     return status;
 {unpack}
   return SCATTER_OK;
 }}
 
-static inline int32_t {name}_run(
-{parameters}
-    {name}_results *results) {{
-  return {name}_run_on(NULL, {names}results);
-}}
-
-static inline void {name}_free({name}_results *results) {{
+{run}static inline void {name}_free({owner}{name}_results *results) {{
   int i;
   for (i = 0; i < {num_allocations}; ++i)
-    scatter_rt_free(results->allocations[i]);
+    {free}results->allocations[i]);
   memset(results, 0, sizeof(*results));
 }}
 
@@ -82,6 +76,31 @@ static inline void {name}_free({name}_results *results) {{
 
 #endif /* SCATTER_MODEL_{name}_H */
 """
+
+_RUN = """\
+static inline int32_t {name}_run(
+{parameters}
+    {name}_results *results) {{
+  return {name}_run_on(NULL, {names}results);
+}}
+
+"""
+_ON_CPU = {
+    "libraries": "-lm and -lpthread",
+    "about_host": "A null host is the default one.",
+    "host_type": "const scatter_host",
+    "invoke": "scatter_rt_invoke_on",
+    "owner": "",
+    "free": "scatter_rt_free(",
+}
+_ON_GPU = {
+    "libraries": "-ldl, -lm and -lpthread",
+    "about_host": "Arrays are device memory, in the order of the host's stream.",
+    "host_type": "scatter_cuda",
+    "invoke": "scatter_cuda_invoke",
+    "owner": "scatter_cuda *host, ",
+    "free": "scatter_cuda_free(host, ",
+}
 
 
 def identifier(text: str) -> str:
@@ -185,22 +204,27 @@ def _unpack(value: _Value, position: int) -> list[str]:
     ]
 
 
-def write_header(name: str, arguments: Sequence[ArrayType], results: Sequence[ArrayType]) -> str:
+def write_header(
+    name: str, arguments: Sequence[ArrayType], results: Sequence[ArrayType], on_gpu: bool = False
+) -> str:
     """The header for an object that exports ``<name>_entry``. It includes no file of ours."""
     inputs, num_argument_words = _lay_out("in", arguments)
     outputs, num_result_words = _lay_out("out", results)
     buffers = [str(value.word) for value in outputs if value.type.kind != "scalar"]
+    runtime = paths.runtime_header().read_text()
+    if on_gpu:
+        runtime += re.sub(r'#include ".*', "", paths.cuda_header().read_text())
+    parameters = "\n".join(map(_parameter, inputs))
+    names = "".join(f"{x.name}, " + (f"{x.name}_sizes, " if x.type.rank else "") for x in inputs)
     return _HEADER.format(
+        **(_ON_GPU if on_gpu else _ON_CPU),
         name=name,
-        runtime=paths.runtime_header().read_text(),
+        runtime=runtime,
+        run="" if on_gpu else _RUN.format(name=name, parameters=parameters, names=names),
         fields="\n".join(map(_field, outputs)),
         num_allocations=max(len(outputs), 1),
         checks="\n".join(line for value in inputs for line in _checks(value)),
-        parameters="\n".join(map(_parameter, inputs)),
-        names="".join(
-            f"{value.name}, " + (f"{value.name}_sizes, " if value.type.rank else "")
-            for value in inputs
-        ),
+        parameters=parameters,
         num_argument_words=num_argument_words,
         num_result_words=num_result_words,
         buffers=", ".join(buffers) or "0",

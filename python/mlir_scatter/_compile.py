@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._arrays import ArrayType, as_array, as_operand
-from ._kernels import ArgumentClasses, create_kernel, dispatch, make_options
+from ._kernels import ArgumentClasses, check_target, create_kernel, dispatch, make_options
 from ._library import native
 
 
@@ -27,8 +27,9 @@ class Function:
     def __init__(self, text: str, target: str, entry: str | None, options: dict[str, Any]) -> None:
         check_text(text)
         self._text = text
-        self._make_options = functools.partial(make_options, target, entry, options)
-        self._contiguous = create_kernel(text, self._make_options())
+        self._make_options = functools.partial(make_options, entry=entry, pipeline=options)
+        check_target(target)
+        self._contiguous = create_kernel(text, self._make_options(target))
         self._dispatcher = native.Dispatcher(as_array, ())
         signature = self._contiguous.signature
         self.name = signature.name
@@ -57,15 +58,15 @@ class Function:
             arrays.append(as_operand(value, expected.dtype, f"argument {position}"))
         return tuple(arrays)
 
-    def _build(self, _target: str, _options: None, classes: ArgumentClasses) -> "native.Kernel":
+    def _build(self, target: str, _options: None, classes: ArgumentClasses) -> "native.Kernel":
         # Arguments of the wrong type or number are for the call to refuse.
         layouts = [
             strides if expected.kind == "tensor" and len(strides) == expected.rank else []
             for (_, _, strides), expected in zip(classes, self.arguments, strict=False)
         ]
-        if not any(layouts):
+        if target == self.target and not any(layouts):
             return self._contiguous
-        options = self._make_options()
+        options = self._make_options(target)
         options.layouts = layouts
         return create_kernel(self._text, options)
 

@@ -10,8 +10,9 @@ import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
-from . import _devices
 from ._arrays import ArrayType, as_array
+from ._devices import cuda
+from ._devices.simulator import call_on_simulator
 from ._library import native
 
 _HOST_TARGETS = frozenset(("reference", "linalg", "loops", "cpu", native.TORCH_TARGET))
@@ -35,6 +36,8 @@ def make_options(
     target: str, entry: str | None, pipeline: Mapping[str, Any]
 ) -> "native.CompileOptions":
     """Check and spell the options that every way of compiling takes."""
+    defers = target == cuda.DEFERRING_TARGET
+    target = "gpu" if defers else target
     check_target(target)
     for name in pipeline:
         if name not in PIPELINE_OPTIONS:
@@ -49,7 +52,7 @@ def make_options(
     options.verify_each = bool(pipeline.get("verify_each"))
     options.pipeline_options = " ".join(
         f"{name.replace('_', '-')}={int(value)}"
-        for name, value in sorted(pipeline.items())
+        for name, value in sorted({**pipeline, **({"defer_checks": 1} if defers else {})}.items())
         if name != "verify_each"
     )
     return options
@@ -88,10 +91,12 @@ def dispatch(
     """Call the kernel for these arrays, on the host or on the target's device."""
     if target in _HOST_TARGETS:
         return dispatcher.dispatch(build, target, key, arrays)
-    check_target(target)
-    return _devices.call(
-        target, lambda *ready: dispatcher.dispatch(build, target, key, ready), arrays
-    )
+    if target == "gpu":
+        target, call = cuda.current_target.get(), cuda.call_on_gpu
+    else:
+        check_target(target)
+        call = call_on_simulator
+    return call(lambda *ready: dispatcher.dispatch(build, target, key, ready), arrays)
 
 
 class _RefusedError(Exception):

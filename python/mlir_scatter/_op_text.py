@@ -70,12 +70,18 @@ def with_plan(builder: Builder, indices: Tensor, plan: Sequence[ArrayType]) -> T
     return named.planned(builder, indices, *arrays) if plan else indices
 
 
+def _trusting(options: _Options, plan: Sequence[ArrayType]) -> _Options:
+    """A plan's indices are in range, and none is negative."""
+    return options._replace(bounds="assume", wrap_negative=False) if plan else options
+
+
 _OPERANDS = ("data", "indices", "updates")
 
 
 def scatter_text(options: ScatterOptions, *types: ArrayType, out: ArrayType | None = None) -> str:
     """A function of data, indices, updates, a plan's starts and order, and ``out``, on tensors."""
     builder, options = Builder(), checked(options, *types[:3])
+    options = _trusting(options, types[3:])
     data, indices, updates = map(builder.tensor_argument, _OPERANDS, types)
     indices = with_plan(builder, indices, types[3:])
     results = named.scatter(builder, options, data, indices, updates)
@@ -116,7 +122,7 @@ def scatter_in_place_text(options: ScatterOptions, *types: ArrayType) -> str:
 
 def gather_text(options: GatherOptions, *types: ArrayType) -> str:
     """A function of data, indices, and a plan's starts and order, on tensors."""
-    builder, options = Builder(), _placed(options, *types[:2])
+    builder, options = Builder(), _trusting(_placed(options, *types[:2]), types[2:])
     data, indices = map(builder.tensor_argument, _OPERANDS, types[:2])
     indices = with_plan(builder, indices, types[2:])
     return builder.finish(named.gather(builder, options, data, indices))

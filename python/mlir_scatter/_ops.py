@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import ArrayType, as_indices, as_operand, dtype_of, is_same_view
+from ._devices.arrays import DeviceArray
 from ._ir.named import GatherOptions, ScatterOptions
 from ._kernels import Template
 from ._op_text import gather_text, scatter_in_place_text, scatter_text
@@ -14,6 +15,7 @@ from ._plan import Plan, operands
 # A call's options stay in plain tuples until a kernel must be written, since naming them would
 # take as long as a small kernel runs: the leading fields, and then the other keywords as pairs.
 _Key = tuple[Any, ...]
+_READY = (np.ndarray, DeviceArray)
 _RARE_OPTIONS = ScatterOptions._fields[ScatterOptions._fields.index("wrap_negative") :]
 
 
@@ -91,7 +93,7 @@ def _as_destination(out: Any, data: Any) -> Any:
 def scatter(key: _Key, data: Any, indices: Any, updates: Any, out: Any, target: str) -> Any:
     """Any of the scatters. A front end passes its ``ScatterOptions`` as ``key``."""
     kind = key[0]
-    if type(data) is type(indices) is type(updates) is np.ndarray and data.ndim and indices.ndim:
+    if type(data) is type(indices) is type(updates) in _READY and data.ndim and indices.ndim:
         if out is None:
             return _SCATTER[kind].run(target, key, (data, indices, updates))
         if out is data and (kind != "elements" or updates.shape == indices.shape):

@@ -4,6 +4,7 @@ Kernels do not check a plan again, so they read arrays that only the plan can re
 """
 
 import functools
+import itertools
 import operator
 import weakref
 from dataclasses import dataclass
@@ -11,7 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, as_array, as_indices, as_operand, dtype_of, is_same_view
+from ._arrays import Array, as_array, as_indices, as_operand, dtype_of, is_on_device, is_same_view
+from ._devices import residents
+from ._devices.cuda import to_host, view_on_device
 from ._graph_text import (
     PropagateOptions,
     extent_text,
@@ -86,11 +89,18 @@ class Plan:
                 raise ValueError(f"'{name}' does not sort these indices; make a plan with plan()")
 
     def _sort(self, indices: Any, size: int | None) -> None:
-        given = np.array(as_array(as_indices(indices)))
+        indices = as_indices(indices)
+        given = np.array(to_host(indices))
         count = count_groups(size, given, "cpu")
         if max((count, *given.shape)) > MAX_LENGTH:
             raise ValueError(f"a plan holds at most {MAX_LENGTH} indices and as many rows")
-        arrays = _Sorted(*_SORT("cpu", None, given, count))
+        if is_on_device(indices):
+            copies = list(map(view_on_device, _SORT("gpu", None, indices, count)))
+            arrays = _Sorted(*(copy.numpy() for copy in copies))
+        else:
+            arrays, copies = _Sorted(*_SORT("cpu", None, given, count)), []
+        for array, copy in itertools.zip_longest(arrays, copies):
+            residents.keep(array, copy)
         unwrapped = given if given.min(initial=0) < 0 else None
         vars(self).update(size=count, _sorted=arrays, _unwrapped=unwrapped)
         _by_address[arrays.starts.ctypes.data] = self
@@ -100,7 +110,7 @@ class Plan:
             if weights is not None:
                 raise TypeError("a plan keeps weights only together with sources")
             return
-        given = np.array(as_array(as_indices(sources)))
+        given = np.array(to_host(as_indices(sources)))
         if given.dtype.kind not in "iu":
             raise TypeError(f"expected sources of an integer type, but got {given.dtype}")
         if given.ndim != 1:
@@ -114,9 +124,12 @@ class Plan:
             self._permuted("targets", self._sorted.indices, narrows=True),
             None
             if weights is None
-            else self._permuted("weights", squeeze_weights(as_array(weights))),
+            else self._permuted("weights", squeeze_weights(to_host(weights))),
             most + 1 if least >= 0 else None,
         )
+        for array in edges[:3]:
+            if array is not None:
+                residents.keep(array)
         vars(self).update(_edges=edges, _has_plain_weights=isinstance(weights, list | tuple))
 
     def _permuted(self, name: str, rows: Any, narrows: bool = False, target: str = "cpu") -> Any:
@@ -128,10 +141,10 @@ class Plan:
             )
         return _PERMUTE(target, narrows, rows, order)
 
-    def _as_given(self, rows: Array) -> Any:
+    def _as_given(self, rows: Any) -> Any:
         """The inverse of a permutation is the order that sorts it."""
-        inverse = _SORT("cpu", None, self._sorted.order, len(rows))[2]
-        return _PERMUTE("cpu", False, rows, inverse)
+        inverse = _SORT("cpu", None, self._sorted.order, rows.shape[0])[2]
+        return _PERMUTE("cpu", False, to_host(rows), inverse)
 
     def propagate(
         self,
@@ -197,6 +210,8 @@ def plan(
     indices: Any, size: int | None = None, *, sources: Any = None, weights: Any = None
 ) -> Plan:
     """Check and sort 1-D indices into ``size`` rows, for a graph that is used again and again.
+
+    Indices on a GPU are sorted there, and any plan is copied to a GPU at most once.
 
     Pass the result in place of the indices or targets. It keeps its own copy of them. With
     ``sources``, and ``weights`` if they do not change, it keeps those too, for ``Plan.propagate``.

@@ -37,6 +37,19 @@ def resolve_machine(triple: str | None, cpu: str | None) -> tuple[str, str]:
     return triple or implied, cpu
 
 
+def make_target_options(
+    target: str, entry: str | None, arch: str | None, options: dict[str, Any]
+) -> "native.CompileOptions":
+    if target not in ("cpu", "gpu"):
+        raise ValueError(f"expected the target cpu or gpu, but got {target!r}")
+    settings = make_options(target, entry, options)
+    if arch is not None:
+        if target != "gpu" or not (arch.isascii() and arch.isidentifier()):
+            raise ValueError(f"expected the target gpu and a GPU such as sm_90, but got {arch!r}")
+        settings.pipeline_options += f" gpu-arch={arch}"
+    return settings
+
+
 def emit(
     text: str,
     path: str | os.PathLike[str],
@@ -45,6 +58,9 @@ def emit(
     name: str | None = None,
     triple: str | None = None,
     cpu: str | None = None,
+    *,
+    target: str = "cpu",
+    arch: str | None = None,
     **options: Any,
 ) -> list[Path]:
     """Compile MLIR text to ``path``, and return the files that were written.
@@ -53,6 +69,8 @@ def emit(
     ``<name>_run`` and ``<name>_run_on``; ``name`` defaults to the file's stem. ``cpu`` is ``avx2``,
     ``avx512``, ``aarch64`` or any name that LLVM knows, and defaults to this machine. The other
     options are those of ``compile``.
+
+    With ``target="gpu"`` the object holds PTX for ``arch`` and later GPUs, by default sm_80.
     """
     check_text(text)
     if emit not in ("object", "llvm"):
@@ -66,7 +84,7 @@ def emit(
     elif not (name.isascii() and name.isidentifier()):
         raise ValueError(f"expected a C identifier as the name, but got {name!r}")
 
-    settings = make_options("cpu", entry, options)
+    settings = make_target_options(target, entry, arch, options)
     settings.triple, settings.cpu = resolve_machine(triple, cpu)
     settings.symbol = f"{name}_entry"
     settings.emit_llvm = emit == "llvm"
@@ -77,7 +95,9 @@ def emit(
     if emit == "object":
         arguments = [ArrayType.from_signature(value) for value in signature.arguments]
         results = [ArrayType.from_signature(value) for value in signature.results]
-        contents[path.with_suffix(".h")] = write_header(name, arguments, results).encode()
+        contents[path.with_suffix(".h")] = write_header(
+            name, arguments, results, target == "gpu"
+        ).encode()
     with contextlib.ExitStack() as files:
         for destination, content in contents.items():
             files.enter_context(replacing(destination)).write(content)

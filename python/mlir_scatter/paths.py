@@ -35,6 +35,11 @@ def runtime_header() -> Path:
     return _find("include/scatter/Runtime/Runtime.h")
 
 
+def cuda_header() -> Path:
+    """What the runtime adds for code that runs on a GPU."""
+    return _find("include/scatter/Runtime/Cuda.h")
+
+
 def onnxruntime_host(arch: str) -> Path:
     """The object that makes a model's kernels custom ops of ONNX Runtime, on that architecture."""
     return _find(f"lib/ScatterOnnxRuntime-{arch}.o")

@@ -5,21 +5,19 @@
 #define SCATTER_GPU_CUDA_H
 
 #include "scatter/GPU/Device.h"
-#include "llvm/ADT/DenseSet.h"
 
 namespace mlir::scatter {
 
-struct CudaContext;
-
-/// A stream in the primary context of one GPU, which is the context that torch
-/// and CuPy use. Not for two threads at once.
+/// A `scatter_cuda` as a `Device`.
 class CudaStream final : public Device {
 public:
   /// Opens `libcuda` on first use: the file that `MLIR_SCATTER_LIBCUDA` names,
   /// or else `libcuda.so.1`. `stream` is a `CUstream`; 0 is the default one.
   static llvm::Expected<std::unique_ptr<CudaStream>> open(int ordinal,
                                                           uintptr_t stream);
-  ~CudaStream() override { deallocateAll(); }
+  CudaStream(const CudaStream &) = delete;
+  CudaStream &operator=(const CudaStream &) = delete;
+  ~CudaStream() override { scatter_cuda_close(cuda); }
 
   llvm::Expected<void *> allocate(size_t bytes) override;
   llvm::Error deallocate(void *memory) override;
@@ -36,12 +34,9 @@ public:
   std::unique_ptr<CudaStream> split(void *memory);
 
 private:
-  CudaStream(CudaContext &context, void *stream)
-      : context(context), stream(stream) {}
+  explicit CudaStream(scatter_cuda *cuda) : cuda(cuda) {}
 
-  CudaContext &context;
-  void *stream;
-  DenseSet<void *> allocations;
+  scatter_cuda *cuda;
 };
 
 } // namespace mlir::scatter

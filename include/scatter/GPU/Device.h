@@ -5,6 +5,7 @@
 #define SCATTER_GPU_DEVICE_H
 
 #include "mlir/Support/LLVM.h"
+#include "scatter/Runtime/Device.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
@@ -65,7 +66,8 @@ public:
 
 private:
   Device &device;
-  DeviceScope *outer;
+  scatter_rt::DeviceCalls calls;
+  const scatter_rt::DeviceCalls *outer;
   std::string failure;
 };
 

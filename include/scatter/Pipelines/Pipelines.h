@@ -33,6 +33,14 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       *this, "sequential-loops",
       llvm::cl::desc("Allow plain loops for few updates; off for the GPU"),
       llvm::cl::init(true)};
+  Option<bool> deferChecks{
+      *this, "defer-checks",
+      llvm::cl::desc("On a GPU, raise a bad index at the next wait"),
+      llvm::cl::init(false)};
+  Option<std::string> gpuArch{
+      *this, "gpu-arch",
+      llvm::cl::desc("The oldest GPU that runs the PTX in an object"),
+      llvm::cl::init("sm_80")};
   Option<unsigned> vectorBits{
       *this, "vector-bits",
       llvm::cl::desc("The width of a vector register; 0 means the host's"),

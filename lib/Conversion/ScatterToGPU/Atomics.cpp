@@ -63,9 +63,9 @@ void to_gpu::emitAtomicStore(Emitter &e, Value address, Value value) {
                         /*isInvariantGroup=*/false, kMonotonic);
 }
 
-void to_gpu::emitAtomic(Emitter &e, AtomicBinOp kind, Value address,
-                        Value value) {
-  LLVM::AtomicRMWOp::create(e, kind, address, value, kMonotonic);
+Value to_gpu::emitAtomic(Emitter &e, AtomicBinOp kind, Value address,
+                         Value value) {
+  return LLVM::AtomicRMWOp::create(e, kind, address, value, kMonotonic);
 }
 
 /// Writes nothing if the update changes nothing, as most do under min and max.
@@ -134,6 +134,6 @@ void to_gpu::emitAtomicCombine(Emitter &e, Reduction reduction, bool isUnsigned,
   }
   std::optional<AtomicBinOp> kind = getIntegerAtomic(reduction, isUnsigned);
   if (kind && type.isIntOrIndex() && getElementBytes(type) >= 4)
-    return emitAtomic(e, *kind, address, emitBits(e, update));
+    return (void)emitAtomic(e, *kind, address, emitBits(e, update));
   emitSwapLoop(e, reduction, isUnsigned, address, update);
 }

@@ -16,7 +16,9 @@ Value emitAddress(Emitter &e, Value buffer, ValueRange position);
 
 void emitAtomicStore(Emitter &e, Value address, Value value);
 
-void emitAtomic(Emitter &e, LLVM::AtomicBinOp kind, Value address, Value value);
+/// Returns what the element held.
+Value emitAtomic(Emitter &e, LLVM::AtomicBinOp kind, Value address,
+                 Value value);
 
 /// Combines `update`, which is not complex, into the element at `address`: by
 /// one instruction where there is one, or else by compare-and-swap.

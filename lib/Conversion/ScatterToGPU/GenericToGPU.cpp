@@ -10,7 +10,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "scatter/Builders/Check.h"
 #include "scatter/Builders/Combine.h"
 #include "scatter/Conversion/ScatterToGPU/Passes.h"
 #include "scatter/Schedule/Kernels.h"
@@ -70,8 +69,13 @@ static void emitOrderFree(Emitter &e, GenericOp op, GpuSchedules &schedules,
       [&] { schedules.emitAtomic(); });
 }
 
+static void emitGeneric(Emitter &e, GenericOp op, const Checks &checks = {},
+                        GenericOp init = nullptr);
+
+/// `prepare` runs `checks` and `init`. Only `segments` does without it.
 static void emitKernels(Emitter &e, GenericOp op, ValueRange loopSizes,
-                        Val numPoints) {
+                        const Checks &checks, GenericOp init,
+                        function_ref<void()> prepare) {
   LoopRoles roles(op);
   GpuSchedules schedules(e, op, roles, loopSizes);
   Schedule forced = op.getSchedule();
@@ -81,38 +85,54 @@ static void emitKernels(Emitter &e, GenericOp op, ValueRange loopSizes,
   bool forcesAtomics =
       forced == Schedule::Atomic || forced == Schedule::Privatized;
 
+  auto emitSegments = [&] {
+    schedules.emitSegments(checks, init, [&] { emitGeneric(e, init); });
+  };
+  auto emitOther = [&](void (GpuSchedules::*schedule)()) {
+    prepare();
+    (schedules.*schedule)();
+  };
+
   if (forced == Schedule::Sequential)
-    return schedules.emitSequential();
+    return emitOther(&GpuSchedules::emitSequential);
   if (roles.updateLoops.empty() || op.getUnique())
-    return schedules.emitElementwise();
+    return emitOther(&GpuSchedules::emitElementwise);
   if (forced == Schedule::Split)
-    return schedules.emitSplit();
+    return emitOther(&GpuSchedules::emitSplit);
   if (hasKeys &&
       (forced == Schedule::Segments ||
        (schedules.canUsePlan() && !(forcesAtomics && mayUseAtomics))))
-    return schedules.emitSegments();
-  if (mayUseAtomics)
-    return emitOrderFree(e, op, schedules, numPoints);
+    return emitSegments();
+  if (mayUseAtomics) {
+    prepare();
+    return emitOrderFree(e, op, schedules, e.product(loopSizes));
+  }
   if (!hasKeys)
-    return schedules.emitSplit();
+    return emitOther(&GpuSchedules::emitSplit);
   if (overwrites && forcesAtomics)
-    return schedules.emitLastWriter();
+    return emitOther(&GpuSchedules::emitLastWriter);
 
   Val hasFewUpdates = schedules.getNumUpdates() <= kFewUpdates;
   e.when(
       hasFewUpdates | (schedules.getNumBoundPoints() >= kManyThreads),
-      [&] { schedules.emitSplit(); },
+      [&] { emitOther(&GpuSchedules::emitSplit); },
       [&] {
-        overwrites ? schedules.emitLastWriter() : schedules.emitSegments();
+        overwrites ? emitOther(&GpuSchedules::emitLastWriter) : emitSegments();
       });
 }
 
-static void lowerGeneric(GenericOp op) {
-  Emitter e(op);
+/// Runs `checks`, then the map `init` if there is one, then `op`.
+static void emitGeneric(Emitter &e, GenericOp op, const Checks &checks,
+                        GenericOp init) {
+  auto prepare = [&] {
+    checks.emit(e);
+    if (init)
+      emitGeneric(e, init);
+  };
   SmallVector<Value> loopSizes = op.buildLoopSizes(e);
-  Val numPoints = e.product(loopSizes);
-  e.when(numPoints > 0, [&] { emitKernels(e, op, loopSizes, numPoints); });
-  op.erase();
+  e.when(
+      e.product(loopSizes) > 0,
+      [&] { emitKernels(e, op, loopSizes, checks, init, prepare); }, prepare);
 }
 
 template <typename OpTy>
@@ -122,7 +142,7 @@ static SmallVector<OpTy> collect(func::FuncOp function) {
   return ops;
 }
 
-static LogicalResult lowerFunction(func::FuncOp function) {
+static LogicalResult lowerFunction(func::FuncOp function, bool defers) {
   WalkResult onTensors = function.walk([](Operation *op) {
     if (!isa<GenericOp, CheckOp, SortOp>(op) || op->getNumResults() == 0)
       return WalkResult::advance();
@@ -132,17 +152,42 @@ static LogicalResult lowerFunction(func::FuncOp function) {
   if (onTensors.wasInterrupted())
     return failure();
 
-  function.walk(dissolve);
+  DenseSet<Operation *> initialized;
+  function.walk([&](KernelOp kernel) {
+    if (kernel.getInitOp() && kernel.getUpdatesOp())
+      initialized.insert(kernel.getUpdatesOp());
+    dissolve(kernel);
+  });
   dropIllegalSchedules(function, Backend::Gpu);
   guardKeys(function);
-  llvm::for_each(collect<CheckOp>(function), expandCheck);
-  for (SortOp sort : collect<SortOp>(function))
-    if (!sort.getIfProfitable() || !eraseIfUnneeded(sort))
-      lowerSort(sort);
+  for (SortOp sort : collect<SortOp>(function)) {
+    if (sort.getIfProfitable() && eraseIfUnneeded(sort))
+      continue;
+    Checks checks = Checks::findBefore(sort, defers);
+    lowerSort(sort, checks);
+    checks.erase();
+  }
+  // From the end, so that a scatter takes its `init` with it.
+  for (auto ops = collect<GenericOp>(function); !ops.empty();) {
+    GenericOp op = ops.pop_back_val();
+    GenericOp init = initialized.contains(op) ? ops.pop_back_val() : nullptr;
+    Checks checks = Checks::findBefore(init ? init : op, defers);
+    Emitter e(op);
+    emitGeneric(e, op, checks, init);
+    checks.erase();
+    op.erase();
+    if (init)
+      init.erase();
+  }
+  for (CheckOp check : collect<CheckOp>(function)) {
+    Emitter e(check);
+    Checks(check, defers).emit(e);
+    check.erase();
+  }
   if (failed(moveAccessesToDevice(function)))
     return failure();
-  llvm::for_each(collect<GenericOp>(function), lowerGeneric);
   moveFloatsToDevice(function);
+  recordErrorsOnDevice(function);
   allocateOnDevice(function);
   expandKeys(function);
   return success();
@@ -151,9 +196,15 @@ static LogicalResult lowerFunction(func::FuncOp function) {
 namespace {
 struct GenericToGPUPass
     : scatter::impl::GenericToGPUPassBase<GenericToGPUPass> {
+  using Base::Base;
+
   void runOnOperation() final {
-    for (auto function : getOperation().getOps<func::FuncOp>())
-      if (!function.isExternal() && failed(lowerFunction(function)))
+    // A failure stops only the kernels of its own function.
+    WalkResult calls = getOperation().walk(
+        [](func::CallOp) { return WalkResult::interrupt(); });
+    bool defers = deferChecks && !calls.wasInterrupted();
+    for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
+      if (!function.isExternal() && failed(lowerFunction(function, defers)))
         return signalPassFailure();
   }
 };

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
+#include "scatter/Conversion/ScatterToGPU/Memory.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -128,7 +129,11 @@ static LogicalResult uploadConstants(func::FuncOp function) {
     if (!copy) {
       Emitter e(constant);
       e.setInsertionPointToStart(&function.front());
-      copy = memref::AllocOp::create(e, constant.getType());
+      auto alloc =
+          gpu::AllocOp::create(e, constant.getType(), Type(), ValueRange(),
+                               ValueRange(), ValueRange());
+      alloc->setAttr(kConstantAttr, e.getUnitAttr());
+      copy = alloc.getMemref();
       gpu::MemcpyOp::create(e, Type(), ValueRange(), copy,
                             e.clone(*constant)->getResult(0));
       for (auto exit : function.getOps<func::ReturnOp>()) {

@@ -27,6 +27,10 @@ public:
   Value addShared(ArrayRef<int64_t> shape, Type elementType);
   void barrier() { gpu::BarrierOp::create(e); }
 
+  /// Deals the numbers below `count` to the blocks of the grid.
+  void forEachBlock(Value count, function_ref<void(Val)> body) {
+    e.loop(getBlock(), count, launch.getGridSizeX(), body);
+  }
   /// Deals the numbers below `count` to the threads of the grid.
   void forEachInGrid(Value count, function_ref<void(Val)> body);
 

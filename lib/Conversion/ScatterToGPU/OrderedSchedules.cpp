@@ -2,7 +2,6 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #include "Atomics.h"
-#include "RadixSort.h"
 #include "Schedules.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -85,8 +84,12 @@ void GpuSchedules::emitSplit() {
       place(point, roles.updateLoops, update);
       return point;
     };
-    if (roles.keyDims.empty())
-      return reduceRun(strip, e.index(0), getNumUpdates(), pointAt);
+    if (roles.keyDims.empty()) {
+      SmallVector<Value> position = BodyCloner(op, point).getPosition(e);
+      return strip.write(reduceRun(strip, strip.read(position), e.index(0),
+                                   getNumUpdates(), pointAt),
+                         position);
+    }
     e.loop(0, getNumUpdates(), [&](Val update) {
       unlessDropped(pointAt(update),
                     [&](BodyCloner &body, ValueRange position) {
@@ -106,19 +109,19 @@ static void requestUnrolling(Operation *loop) {
                                        {}, {}, {}, {}, {}, {}, {}, {}));
 }
 
-void GpuSchedules::reduceRun(const Strip &strip, Val begin, Val end,
-                             function_ref<Point(Val)> pointAt) {
-  unlessDropped(pointAt(end - 1), [&](BodyCloner &last, ValueRange position) {
-    if (op.getReduction() == Reduction::None)
-      return strip.update(last, position);
-    SmallVector<Value> results =
-        e.fold(begin, end, 1, strip.read(position), [&](Val j, ValueRange old) {
-          BodyCloner body(op, pointAt(j));
-          return strip.combine(old, body);
-        });
+SmallVector<Value> GpuSchedules::reduceRun(const Strip &strip, ValueRange old,
+                                           Val begin, Val end,
+                                           function_ref<Point(Val)> pointAt) {
+  if (op.getReduction() == Reduction::None)
+    begin = begin.max(end - 1);
+  SmallVector<Value> results =
+      e.fold(begin, end, 1, old, [&](Val j, ValueRange sums) {
+        BodyCloner body(op, pointAt(j));
+        return strip.combine(sums, body);
+      });
+  if (op.getReduction() != Reduction::None)
     requestUnrolling(results.front().getDefiningOp());
-    strip.write(results, position);
-  });
+  return results;
 }
 
 SmallVector<Value> GpuSchedules::getSlotSizes() {
@@ -150,60 +153,6 @@ Val GpuSchedules::getSlot(ValueRange point) {
     kept = kept & inRange;
   }
   return e.linearize(slot, getSlotSizes());
-}
-
-bool GpuSchedules::canUsePlan() {
-  return !op.getPlan().empty() && keyLoops.size() == 1 &&
-         roles.batchLoops.empty();
-}
-
-/// Run `r` is `order[starts[r] : starts[r + 1]]`. No `order` is the identity.
-void GpuSchedules::reduceRuns(Value starts, Value numRuns, Value order) {
-  Strip::dispatch(e, op, roles, loopSizes, [&](const Strip &strip) {
-    SmallVector<Value> counts = strip.getCounts(roles.rowLoops);
-    counts.insert(counts.begin(), numRuns);
-    launchOverPoints(e, strip.getName("segments"), counts, [&](ValueRange at) {
-      Val begin = e.read(starts, at.front()).toIndex();
-      Val end = e.read(starts, Value(e(at.front()) + 1)).toIndex();
-      Point point = makePoint();
-      strip.place(point, roles.rowLoops, at.drop_front());
-      e.when(begin < end, [&] {
-        reduceRun(strip, begin, end, [&](Val j) {
-          place(point, keyLoops, order ? e.read(order, Value(j)).toIndex() : j);
-          return point;
-        });
-      });
-    });
-  });
-}
-
-void GpuSchedules::emitSegments() {
-  if (canUsePlan()) {
-    Value starts = op.getPlan().front();
-    return reduceRuns(starts, e.dim(starts, 0) - 1, op.getPlan().back());
-  }
-
-  Val count = e.product(getSizes(keyLoops));
-  Val numSlots = e.product(getSlotSizes());
-  Scratch scratch(e);
-  SortedKeys sorted = emitSort(
-      e, scratch, count, numSlots,
-      [&](Val number) {
-        Point point = makePoint();
-        place(point, keyLoops, number);
-        return getSlot(point);
-      },
-      op.getSorted());
-
-  // With few slots, each is a run. With many, most would be empty, so there is
-  // a run for each position instead, empty unless a new key starts there.
-  Val numRuns = numSlots.min(count);
-  Value starts = scratch.allocate(Value(numRuns + 1), e.getI32Type());
-  emitStarts(e, sorted, starts, [&](Val run) {
-    return e.choose((numSlots <= count) | run.eq(0), [&] { return run; },
-                    [&] { return sorted.getKey(e, run - 1) + 1; });
-  });
-  reduceRuns(starts, numRuns, sorted.order);
 }
 
 void GpuSchedules::emitLastWriter() {

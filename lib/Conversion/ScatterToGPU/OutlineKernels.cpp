@@ -2,11 +2,16 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #include "Kernel.h"
+#include "Parameters.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/OperationSupport.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "scatter/Conversion/ScatterToGPU/Memory.h"
 #include "scatter/Conversion/ScatterToGPU/Passes.h"
 
 namespace mlir::scatter {
@@ -90,11 +95,14 @@ static void outline(gpu::LaunchOp launch, SymbolTable &symbols) {
 
   OpBuilder builder(launch);
   Value token = launch.getAsyncToken();
-  launch->replaceAllUsesWith(gpu::LaunchFuncOp::create(
+  auto call = gpu::LaunchFuncOp::create(
       builder, launch.getLoc(), kernel, launch.getGridSizeOperandValues(),
       launch.getBlockSizeOperandValues(), launch.getDynamicSharedMemorySize(),
       operands, token ? token.getType() : Type(), launch.getAsyncDependencies(),
-      launch.getClusterSizeOperandValues()));
+      launch.getClusterSizeOperandValues());
+  if (launch->hasAttr(kPackedAttr))
+    call->setAttr(kPackedAttr, builder.getUnitAttr());
+  launch->replaceAllUsesWith(call);
   launch.erase();
 }
 
@@ -103,6 +111,10 @@ struct OutlineKernelsPass
     : scatter::impl::OutlineKernelsPassBase<OutlineKernelsPass> {
   void runOnOperation() final {
     ModuleOp module = getOperation();
+    module.walk([](gpu::LaunchOp launch) {
+      simplifyCaptures(launch);
+      to_gpu::fitParameters(launch);
+    });
     SmallVector<gpu::LaunchOp> launches;
     module.walk([&](gpu::LaunchOp launch) { launches.push_back(launch); });
     if (launches.empty())

@@ -16,11 +16,11 @@ namespace {
 #include "scatter/Conversion/ScatterToGPU/Passes.h.inc"
 } // namespace
 
-void scatter::buildToGPUPipeline(OpPassManager &pm) {
+void scatter::buildToGPUPipeline(OpPassManager &pm, bool deferChecks) {
   // `memref.reshape` hides loads of its shape.
   pm.addPass(memref::createExpandOpsPass());
   pm.addPass(createConvertLinalgToParallelLoopsPass());
-  pm.addPass(createGenericToGPUPass());
+  pm.addPass(createGenericToGPUPass({deferChecks}));
   pm.addPass(createOutlineKernelsPass());
   pm.addPass(createCanonicalizerPass());
   pm.addPass(createCSEPass());

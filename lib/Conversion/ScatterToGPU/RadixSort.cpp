@@ -2,10 +2,11 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 // Least significant digit first, with as many passes as the keys have bytes.
-// A block takes a chunk of the keys. A pass counts the digits of each chunk,
-// sums the counts over the chunks, and moves each key. Threads cooperate only
-// through shared memory and barriers, so nothing depends on the width of a
-// warp.
+// A block takes a chunk of the keys. A pass is one launch: it moves each key,
+// and counts the next digit for the chunk that the key lands in. Counts are
+// also kept for groups of chunks, so a block finds its offsets in a few loads
+// and never waits for another. Threads cooperate only through shared memory and
+// barriers, so nothing depends on the width of a warp.
 
 #include "RadixSort.h"
 
@@ -20,18 +21,28 @@ constexpr int64_t kDigitBits = 8, kNumDigits = 1 << kDigitBits;
 static_assert(kNumDigits == kBlockSize, "a thread looks after one digit");
 constexpr int64_t kKeyBits = 32, kMaskBits = 32;
 constexpr int64_t kMinChunkSize = 4 * kBlockSize, kMaxChunks = 1024;
+constexpr int64_t kGroupSize = 32;
 
 namespace {
-/// One pass. `keys` and `order` have two halves, at `source` and `target`.
-struct SortPass {
-  void countDigits();
-  void sumCounts();
-  void moveKeys();
+struct RadixSort {
+  void clear(Value cell);
+  void computeKeys(Value cell);
+  void moveKeys(Val pass);
+  void extendRun(Val key, Val at);
 
-  Val getDigit(Val key) {
-    return (key.toIndex(true) >> shift) & (kNumDigits - 1);
+  Val getDigit(Val key, Val pass) {
+    return (key.toIndex(true) >> pass * kDigitBits) & (kNumDigits - 1);
   }
-  Val getChunkEnd(Val chunk) { return ((chunk + 1) * chunkSize).min(count); }
+  /// The halves of the buffers alternate, and the last pass writes the first.
+  Val getSource(Val pass) { return ((passes - pass) & 1) * input.count; }
+  Val getChunkEnd(Val chunk) {
+    return ((chunk + 1) * chunkSize).min(input.count);
+  }
+  void addCount(Val pass, Val chunk, Val digit, Value amount) {
+    for (Value row : {chunk, numChunks + chunk / kGroupSize})
+      emitAtomic(e, LLVM::AtomicBinOp::add,
+                 emitAddress(e, counts, {pass, row, digit}), amount);
+  }
   /// The sum of `term(i)` for `i` in `[begin, end)`, added to `initial`.
   Val sum(Value initial, Term begin, Term end, function_ref<Value(Val)> term) {
     return e(e.fold(begin, end, 1, initial, [&](Val i, ValueRange total) {
@@ -41,61 +52,75 @@ struct SortPass {
   Val word(int64_t value) { return e.constant(e.getI32Type(), value); }
 
   Emitter &e;
-  Value keys, order;
-  /// A row of digit counts for each chunk, and a last row of totals.
+  const SortInput &input;
+  const SortedKeys &sorted;
+  /// For each pass, a row of digit counts for each chunk, then for each group.
   Value counts;
-  Val count, numChunks, chunkSize, source, target, shift;
+  Val passes, numChunks, numRows, chunkSize;
 };
 } // namespace
 
-void SortPass::countDigits() {
-  Kernel kernel(e, "sort_count", numChunks);
-  Value histogram = kernel.addShared(kNumDigits, e.getI32Type());
-  Value thread = kernel.getThread();
-  Val chunk = kernel.getBlock();
-  e.store(word(0), histogram, thread);
-  kernel.barrier();
-  Val end = getChunkEnd(chunk);
-  e.loop(chunk * chunkSize + thread, end, kBlockSize, [&](Val at) {
-    Value digit = getDigit(e.read(keys, Value(source + at)));
-    Value address = emitAddress(e, histogram, digit);
-    emitAtomic(e, LLVM::AtomicBinOp::add, address, word(1));
-  });
-  kernel.barrier();
-  e.store(e.read(histogram, thread), counts, {chunk, thread});
+void RadixSort::clear(Value cell) {
+  SmallVector<Value> shape = {passes, numRows, e.index(kNumDigits)};
+  Val numCounts = e.product(shape);
+  Val numRuns = sorted.runs ? e.dim(sorted.runs, 0) : e.index(0);
+  Kernel kernel(e, "sort_clear", numCounts.max(numRuns).ceilDiv(kBlockSize));
+  input.checks.clear(e, kernel, cell);
+  if (counts)
+    kernel.forEachInGrid(numCounts, [&](Val flat) {
+      e.store(word(0), counts, e.delinearize(flat, shape));
+    });
+  if (sorted.runs)
+    kernel.forEachInGrid(numRuns, [&](Val key) {
+      e.store(input.count.to(e.getI32Type()), sorted.runs, {key, e.index(0)});
+      e.store(word(0), sorted.runs, {key, e.index(1)});
+    });
 }
 
-/// Replaces each count by the sum of those of the same digit in earlier chunks.
-/// A block takes a few digits, and divides their chunks into groups.
-void SortPass::sumCounts() {
-  constexpr int64_t kDigits = 8, kGroups = kBlockSize / kDigits;
-  Kernel kernel(e, "sort_scan", e.index(kNumDigits / kDigits));
-  Value groupSums = kernel.addShared({kGroups, kDigits}, e.getI32Type());
-  Val group = kernel.getThread() / kDigits,
-      column = kernel.getThread() % kDigits;
-  Val span = numChunks.ceilDiv(kGroups);
-  Val begin = group * span, end = (begin + span).min(numChunks);
-  Val digit = kernel.getBlock() * kDigits + column;
-  e.store(sum(word(0), begin, end,
-              [&](Val chunk) { return e.read(counts, {chunk, digit}); }),
-          groupSums, {group, column});
-  kernel.barrier();
-  Value before = sum(word(0), 0, group, [&](Val earlier) {
-    return e.read(groupSums, {earlier, column});
+/// Notes that `key` has its final place `at`.
+void RadixSort::extendRun(Val key, Val at) {
+  if (!sorted.runs)
+    return;
+  Val run = key.toIndex(/*isUnsigned=*/true), place = at.to(e.getI32Type());
+  e.when(run < e.dim(sorted.runs, 0), [&] {
+    emitAtomic(e, LLVM::AtomicBinOp::min,
+               emitAddress(e, sorted.runs, {run, e.index(0)}), place);
+    emitAtomic(e, LLVM::AtomicBinOp::max,
+               emitAddress(e, sorted.runs, {run, e.index(1)}), place + 1);
   });
-  SmallVector<Value> after =
-      e.fold(begin, end, 1, before, [&](Val chunk, ValueRange running) {
-        Val own = e.read(counts, {chunk, digit});
-        e.store(running.front(), counts, {chunk, digit});
-        return SmallVector<Value>{own + running.front()};
-      });
-  e.when(group.eq(kGroups - 1),
-         [&] { e.store(after.front(), counts, {numChunks, digit}); });
+}
+
+/// Also counts the first digits, and looks for a bad index.
+void RadixSort::computeKeys(Value cell) {
+  Type i32 = e.getI32Type();
+  Kernel kernel(e, "sort_keys", numChunks);
+  input.checks.search(e, kernel, cell);
+  Val thread = kernel.getThread(), chunk = kernel.getBlock(), zero = e.index(0);
+  Value histogram = counts ? kernel.addShared(kNumDigits, i32) : Value();
+  if (counts) {
+    e.store(word(0), histogram, Value(thread));
+    kernel.barrier();
+  }
+  Val end = getChunkEnd(chunk);
+  e.loop(chunk * chunkSize + thread, end, kBlockSize, [&](Val at) {
+    Val key = e(input.getKey(at)).to(i32);
+    Value to = getSource(zero) + at;
+    e.store(key, sorted.keys, to);
+    if (!counts)
+      return extendRun(key, at);
+    e.store(at.to(i32), sorted.order, to);
+    Value address = emitAddress(e, histogram, Value(getDigit(key, zero)));
+    emitAtomic(e, LLVM::AtomicBinOp::add, address, word(1));
+  });
+  if (counts) {
+    kernel.barrier();
+    addCount(zero, chunk, thread, e.read(histogram, Value(thread)));
+  }
 }
 
 /// Takes a key for each thread at a time. Each sets its bit in the mask of its
 /// digit, and the bits below its own give its rank among equal digits.
-void SortPass::moveKeys() {
+void RadixSort::moveKeys(Val pass) {
   constexpr int64_t kMaskWords = kBlockSize / kMaskBits;
   Type i32 = e.getI32Type();
   Kernel kernel(e, "sort_move", numChunks);
@@ -108,20 +133,24 @@ void SortPass::moveKeys() {
     return e(LLVM::CtPopOp::create(e, bits));
   };
 
-  e.store(e.read(counts, {numChunks, thread}), totals, Value(thread));
+  auto getCount = [&](Val row) { return e.read(counts, {pass, row, thread}); };
+  e.store(sum(word(0), numChunks, numRows, getCount), totals, Value(thread));
   e.loop(0, kMaskWords, [&](Val w) { e.store(word(0), masks, {w, thread}); });
   kernel.barrier();
   Val digitStart = sum(word(0), 0, thread,
                        [&](Value digit) { return e.read(totals, digit); });
 
-  Val chunk = kernel.getBlock();
-  e.store(digitStart + e.read(counts, {chunk, thread}), next, Value(thread));
+  Val chunk = kernel.getBlock(), group = chunk / kGroupSize;
+  Val groupStart = sum(digitStart, numChunks, numChunks + group, getCount);
+  e.store(sum(groupStart, group * kGroupSize, chunk, getCount), next,
+          Value(thread));
+  Val source = getSource(pass), target = getSource(pass + 1);
   Val end = getChunkEnd(chunk);
   e.loop(chunk * chunkSize, end, kBlockSize, [&](Val first) {
     Val isActive = first + thread < end;
     Value at = source + (first + thread).min(end - 1);
-    Val key = e.read(keys, at), origin = e.read(order, at);
-    Value digit = getDigit(key);
+    Val key = e.read(sorted.keys, at), origin = e.read(sorted.order, at);
+    Value digit = getDigit(key, pass);
     kernel.barrier();
     e.when(isActive, [&] {
       emitAtomic(e, LLVM::AtomicBinOp::_or,
@@ -133,9 +162,16 @@ void SortPass::moveKeys() {
       Val rank = countBits(peers & ownBit - 1);
       rank = sum(rank + e.read(next, digit), 0, ownWord,
                  [&](Val w) { return countBits(e.read(masks, {w, digit})); });
-      Value to = target + rank.toIndex();
-      e.store(key, keys, to);
-      e.store(origin, order, to);
+      Val to = rank.toIndex();
+      e.store(key, sorted.keys, Value(target + to));
+      e.store(origin, sorted.order, Value(target + to));
+      e.when(
+          pass + 1 < passes,
+          [&] {
+            addCount(pass + 1, to / chunkSize, getDigit(key, pass + 1),
+                     word(1));
+          },
+          [&] { extendRun(key, to); });
     });
     kernel.barrier();
     Val moved = sum(e.read(next, Value(thread)), 0, kMaskWords, [&](Val w) {
@@ -147,72 +183,61 @@ void SortPass::moveKeys() {
   });
 }
 
-SortedKeys to_gpu::emitSort(Emitter &e, Scratch &scratch, Val count,
-                            Val numKeys, function_ref<Value(Val)> getKey,
-                            bool isSorted) {
+SortedKeys to_gpu::emitSort(Emitter &e, Scratch &scratch,
+                            const SortInput &input) {
+  Val count = input.count, numKeys = input.numKeys;
   requirePositionsFit(e, count);
   e.require(numKeys <= int64_t{1} << kKeyBits, ErrorKind::Value,
             "the GPU sorts indices into at most 2^32 places, but there are {}",
             Value(numKeys));
-  Type i32 = e.getI32Type();
-  Value capacity = count * (isSorted ? 1 : 2);
-  Value keys = scratch.allocate(capacity, i32);
-  Value order = isSorted ? Value() : scratch.allocate(capacity, i32);
-
-  Val passes = e.index(!isSorted);
-  for (int64_t bits = kDigitBits; bits < kKeyBits && !isSorted;
+  Val passes = e.index(!input.isSorted);
+  for (int64_t bits = kDigitBits; bits < kKeyBits && !input.isSorted;
        bits += kDigitBits)
     passes = (numKeys > int64_t{1} << bits).select(passes + 1, passes);
-  // The halves alternate, so that the last pass writes the first half.
-  auto getSource = [&](Val passesLeft) { return (passesLeft & 1) * count; };
-  Val first = getSource(passes);
-  launchOverPoints(e, "sort_keys", Value(count), [&](ValueRange at) {
-    Val position = e(at.front());
-    Value to = first + position;
-    e.store(e(getKey(position)).to(i32), keys, to);
-    if (order)
-      e.store(position.to(i32), order, to);
-  });
-  if (isSorted)
-    return {count, keys, order};
-
   Val chunkSize = count.ceilDiv(kMaxChunks * kBlockSize) * kBlockSize;
   chunkSize = chunkSize.max(kMinChunkSize);
   Val numChunks = count.ceilDiv(chunkSize).max(1);
-  Value counts = scratch.allocate({numChunks + 1, e.index(kNumDigits)}, i32);
-  e.loop(0, passes, [&](Val number) {
-    Val source = getSource(passes - number), target = count - source;
-    SortPass pass{e,         keys,      order,  counts, count,
-                  numChunks, chunkSize, source, target, number * kDigitBits};
-    pass.countDigits();
-    pass.sumCounts();
-    pass.moveKeys();
-  });
-  return {count, keys, order};
+  Val numRows = numChunks + numChunks.ceilDiv(kGroupSize);
+
+  Type i32 = e.getI32Type();
+  Value capacity = count * (input.isSorted ? 1 : 2), counts;
+  SortedKeys sorted{count, scratch.allocate(capacity, i32), {}, {}};
+  if (!input.isSorted) {
+    sorted.order = scratch.allocate(capacity, i32);
+    counts = scratch.allocate({passes, numRows, e.index(kNumDigits)}, i32);
+  }
+  if (input.wantsRuns)
+    sorted.runs = scratch.allocate(
+        {e(input.wantsRuns).select(numKeys, 0), e.index(2)}, i32);
+  Value cell = input.checks.allocate(e, scratch);
+
+  RadixSort sort{e,      input,     sorted,  counts,
+                 passes, numChunks, numRows, chunkSize};
+  sort.clear(cell);
+  sort.computeKeys(cell);
+  input.checks.report(e, cell);
+  if (counts)
+    e.loop(0, passes, [&](Val pass) { sort.moveKeys(pass); });
+  return sorted;
 }
 
-void to_gpu::emitStarts(Emitter &e, const SortedKeys &sorted, Value starts,
-                        function_ref<Value(Val)> getBound) {
-  launchOverPoints(e, "find_starts", e.dims(starts), [&](ValueRange at) {
-    Value bound = getBound(e(at.front()));
-    SmallVector<Value> everything = {e.index(0), sorted.count};
-    auto search = scf::WhileOp::create(
-        e, ValueRange(everything).getTypes(), everything,
-        [&](OpBuilder &, Location, ValueRange range) {
-          scf::ConditionOp::create(e, e(range[0]) < range[1], range);
-        },
-        [&](OpBuilder &, Location, ValueRange range) {
-          Val middle = (e(range[0]) + range[1]) >> 1;
-          Val isBelow = sorted.getKey(e, middle) < bound;
-          scf::YieldOp::create(e,
-                               ValueRange{isBelow.select(middle + 1, range[0]),
-                                          isBelow.select(range[1], middle)});
-        });
-    e.store(e(search.getResult(0)).to(e.getI32Type()), starts, at);
-  });
+Val SortedKeys::search(Emitter &e, Value begin, Value bound) const {
+  SmallVector<Value> whole = {begin, count};
+  auto loop = scf::WhileOp::create(
+      e, ValueRange(whole).getTypes(), whole,
+      [&](OpBuilder &, Location, ValueRange range) {
+        scf::ConditionOp::create(e, e(range[0]) < range[1], range);
+      },
+      [&](OpBuilder &, Location, ValueRange range) {
+        Val middle = (e(range[0]) + range[1]) >> 1;
+        Val isBelow = getKey(e, middle) < bound;
+        scf::YieldOp::create(e, ValueRange{isBelow.select(middle + 1, range[0]),
+                                           isBelow.select(range[1], middle)});
+      });
+  return e(loop.getResult(0));
 }
 
-void to_gpu::lowerSort(SortOp op) {
+void to_gpu::lowerSort(SortOp op, const Checks &checks) {
   Emitter e(op);
   {
     Val count = e.dim(op.getIndices(), 0), size = e.dim(op.getStarts(), 0) - 1;
@@ -223,10 +248,13 @@ void to_gpu::lowerSort(SortOp op) {
                                 op.getIsUnsigned(), /*wrap=*/true));
       return key.below(size).select(key, size);
     };
-    SortedKeys sorted =
-        emitSort(e, scratch, count, size + 1, getKey, /*isSorted=*/false);
-    emitStarts(e, sorted, op.getStarts(), [](Val key) { return key; });
-    launchOverPoints(e, "copy_order", Value(count), [&](ValueRange at) {
+    SortedKeys sorted = emitSort(e, scratch, {count, size + 1, getKey, checks});
+    Kernel kernel(e, "find_starts", count.max(size + 1).ceilDiv(kBlockSize));
+    kernel.forEachInGrid(size + 1, [&](Value key) {
+      e.store(sorted.search(e, e.index(0), key).to(e.getI32Type()),
+              op.getStarts(), key);
+    });
+    kernel.forEachInGrid(count, [&](Value at) {
       e.store(e.read(sorted.order, at), op.getOrder(), at);
     });
   }

@@ -4,7 +4,7 @@
 #ifndef SCATTER_LIB_CONVERSION_SCATTERTOGPU_SCHEDULES_H
 #define SCATTER_LIB_CONVERSION_SCATTERTOGPU_SCHEDULES_H
 
-#include "Kernel.h"
+#include "Checks.h"
 #include "Strip.h"
 
 namespace mlir::scatter::to_gpu {
@@ -28,11 +28,16 @@ public:
   void emitSequential();
   /// A thread for each point of the bound loops, which walks all updates.
   void emitSplit();
-  /// A thread for each run of equal keys and each strip of a row.
-  void emitSegments();
   /// For `none`: only the last update of each element is written.
   void emitLastWriter();
+
+  // Segments.cpp: a thread for each run of equal keys and each strip of a row.
+
   bool canUsePlan();
+  /// Also runs `checks`, and the map `init` if there is one. `emitInit` gives
+  /// that map a launch of its own.
+  void emitSegments(const Checks &checks, GenericOp init,
+                    function_ref<void()> emitInit);
 
   // AtomicSchedules.cpp: threads meet in an element, in any order.
 
@@ -46,6 +51,7 @@ public:
 
 private:
   using Point = SmallVector<Value>;
+  class Segments;
 
   SmallVector<Value> getSizes(ArrayRef<unsigned> loops);
   Point makePoint() { return Point(op.getNumLoops(), e.index(0)); }
@@ -56,11 +62,10 @@ private:
                      function_ref<void(BodyCloner &, ValueRange)> body);
   void forEachStrip(StringRef name, ArrayRef<unsigned> loops,
                     function_ref<void(const Strip &, Point &)> body);
-  /// Combines the updates at `pointAt(j)`, for `j` in `[begin, end)`, which all
-  /// reach one strip of the destination.
-  void reduceRun(const Strip &strip, Val begin, Val end,
-                 function_ref<Point(Val)> pointAt);
-  void reduceRuns(Value starts, Value numRuns, Value order);
+  /// Combines into `old` the updates at `pointAt(j)`, for `j` in `[begin,
+  /// end)`, which all reach one strip of the destination.
+  SmallVector<Value> reduceRun(const Strip &strip, ValueRange old, Val begin,
+                               Val end, function_ref<Point(Val)> pointAt);
 
   /// A slot is a position in the batch loops with a value of the keys: updates
   /// meet only if their slots are equal. Slots rise with sorted keys.

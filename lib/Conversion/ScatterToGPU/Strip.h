@@ -19,6 +19,7 @@ public:
                        ValueRange loopSizes,
                        function_ref<void(const Strip &)> emit);
 
+  int64_t getWidth() const { return width; }
   /// The name of the kernel `base` at this width.
   std::string getName(StringRef base) const;
   /// For each of `loops`, how many strips or elements it spans.

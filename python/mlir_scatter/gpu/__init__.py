@@ -1,7 +1,8 @@
 """The GPU back end: the targets ``gpu`` and ``gpu-sim``, and kernels compiled ahead of time."""
 
 from .._devices import call as call
-from .._devices.cuda import DeviceArray, GpuError, to_device
+from .._devices.arrays import DeviceArray, to_device
+from .._devices.cuda import GpuError, deferred_checks, synchronize
 from .._devices.simulator import Launch, Simulation, simulation
 from ._binary import Binary, emit, find_toolkit
 from ._bundle import export_bundle
@@ -12,9 +13,11 @@ __all__ = [
     "GpuError",
     "Launch",
     "Simulation",
+    "deferred_checks",
     "emit",
     "export_bundle",
     "find_toolkit",
     "simulation",
+    "synchronize",
     "to_device",
 ]

@@ -3,9 +3,9 @@
 import contextlib
 import functools
 import hashlib
-import io
 import json
 import os
+import platform
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from importlib import resources
@@ -19,10 +19,11 @@ from .._compile import compile
 from .._devices.simulator import Simulation, using
 from .._files import replacing
 from .._kernels import record_kernels
+from .._library import native
+from .._linking import find_runtime, link
+from ..aot import make_target_options
 from . import _bundle_cases
-from ._binary import emit
-from .runner.manifest import Json
-from .runner.tensors import Tensor
+from .runner.tensors import Json, Tensor
 
 _MAIN = """import sys
 
@@ -63,27 +64,32 @@ def trace(call: Callable[..., Any]) -> tuple[str, list[Array]] | None:
     return None
 
 
-def _to_tensor(array: Array) -> Tensor:
-    return Tensor.from_bytes(array.dtype.name, array.shape, array.tobytes())
-
-
 class _Writer:
     """Adds each distinct program and array to the archive once."""
 
     def __init__(self, archive: zipfile.ZipFile, arch: str) -> None:
         self._archive = archive
         self._arch = arch
+        self._triple = f"{platform.machine()}-unknown-linux-gnu"
         self._programs: dict[str, str] = {}
+        self._objects: list[bytes] = []
         self._arrays: dict[str, Json] = {}
 
     def add_program(self, text: str) -> str:
+        """The same object as ``compile --emit object --target gpu`` writes."""
         if text not in self._programs:
-            name = self._programs[text] = f"programs/{len(self._programs)}"
-            binary = emit(text, "ptx", self._arch)
-            self._archive.writestr(f"{name}.mlir", text)
-            self._archive.writestr(f"{name}.ptx", binary.image)
-            self._archive.writestr(f"{name}.json", json.dumps(binary.manifest))
+            options = make_target_options("gpu", None, self._arch, {})
+            options.symbol = name = self._programs[text] = f"program{len(self._programs)}"
+            options.triple = self._triple
+            options.cpu = "x86-64" if platform.machine() == "x86_64" else "generic"
+            self._objects.append(native.compile_ahead(text, options)[1])
+            self._archive.writestr(f"programs/{name}.mlir", text)
         return self._programs[text]
+
+    def add_library(self) -> None:
+        exports = "program*", "scatter_cuda_*", "scatter_rt_error_message"
+        library = link(self._objects, find_runtime(platform.machine()), self._triple, exports)
+        self._archive.writestr("programs.so", library)
 
     def add_array(self, array: Array, seed: int | None = None) -> Json:
         """``seed`` says that the runner can synthesize the array, wherever it turns up."""
@@ -95,13 +101,12 @@ class _Writer:
         if seed is not None:
             description["seed"] = seed
         elif data.count(0) != len(data):
-            stored = _to_tensor(array).array
-            if stored.dtype.kind in "iu" and stored.min() >= 0:
-                stored = stored.astype(np.min_scalar_type(stored.max()))
-            description["file"] = f"arrays/{len(self._arrays)}.npy"
-            with io.BytesIO() as file:
-                np.save(file, stored)
-                self._archive.writestr(description["file"], file.getvalue())
+            if array.dtype == np.int64:
+                narrow = np.min_scalar_type(-1 - max(int(array.max()), -int(array.min())))
+                narrow = narrow if narrow.kind == "i" else array.dtype
+                description["stored"], data = narrow.name, array.astype(narrow).tobytes()
+            description["file"] = f"arrays/{len(self._arrays)}"
+            self._archive.writestr(description["file"], data)
         self._arrays[key] = description
         return description
 
@@ -128,8 +133,9 @@ class _Writer:
         written = [n for n, each in enumerate(function.arguments) if each.kind == "memref"][:1]
         results, record["error"] = _run(function, arrays)
         record["written"] = written
+        record["ranks"] = [result.rank for result in function.results]
         record["outputs"] = [
-            {"dtype": output.dtype.name, "sha256": _to_tensor(output).digest()}
+            {"dtype": output.dtype.name, "sha256": Tensor.of(output.dtype.name, output).digest(np)}
             for output in (*results, *(arrays[n] for n in written))
         ]
         if case.reassoc and (loose := trace(functools.partial(case.call, reassoc=True))):
@@ -156,7 +162,7 @@ def export_bundle(
     scale: float = 1.0,
     names: Sequence[str] | None = None,
 ) -> None:
-    """Write a zip file that ``python FILE`` runs on a machine with CuPy and torch.
+    """Write a zip file that ``python FILE`` runs on a machine with a GPU's driver and torch.
 
     It checks each kernel family against the reference's bits, and times the benchmark's workloads
     beside torch. ``cases`` names a file of conformance cases to add, ``scale`` resizes the
@@ -175,7 +181,9 @@ def export_bundle(
     with replacing(Path(path)) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("__main__.py", _MAIN)
         for source in (resources.files(__package__) / "runner").iterdir():
-            if source.name.endswith(".py"):
+            if source.name.endswith(".py") and source.name != "manifest.py":
                 archive.writestr(f"runner/{source.name}", source.read_bytes())
-        records = map(_Writer(archive, arch).add_case, chosen())
+        writer = _Writer(archive, arch)
+        records = map(writer.add_case, chosen())
         archive.writestr("cases.json", json.dumps(list(filter(None, records))))
+        writer.add_library()

@@ -11,8 +11,7 @@ import numpy as np
 
 from .. import _ops
 from .._arrays import Array, dtype_named
-from .runner.manifest import Json
-from .runner.tensors import synthesize
+from .runner.tensors import Json, synthesize
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +31,7 @@ Makers = dict[str, Callable[[], Case]]
 # The element type, the number of rows and their width, and the options.
 _FAMILIES: dict[str, tuple[str, int, int, Json]] = {
     "segments": ("float32", 3000, 12, {"reduction": "add"}),
+    "segments_staged": ("float32", 7, 12, {"reduction": "add"}),
     "segments_sparse": ("float64", 70_000, 1, {"reduction": "sub"}),
     "segments_sorted": ("float16", 500, 8, {"reduction": "add", "sorted": True}),
     "segments_bf16": ("bfloat16", 500, 7, {"reduction": "mean"}),
@@ -83,7 +83,8 @@ def _workload(name: str, scale: float) -> Case:
     synthesized = {}
     for seed, (role, array) in enumerate(operands.items()):
         if array.ndim and array.dtype.kind not in "iu" and array.any():
-            values = synthesize(array.dtype.name, array.shape, seed).array.view(array.dtype)
+            drawn = synthesize(array.dtype.name, array.shape, seed, np)
+            values = np.frombuffer(bytearray(drawn.data), array.dtype).reshape(array.shape)
             operands[role] = synthesized[seed] = values
 
     def call(**options: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
@@ -12,7 +13,9 @@ import numpy as np
 import onnx
 
 from .. import _compile
-from .._arrays import as_array
+from .._arrays import as_array, dtype_of, is_on_device
+from .._devices import residents
+from .._devices.cuda import to_host
 from .._ir.types import TRACKED_ELEMENTS, Array
 from .._stored import in_native_form
 from .errors import NotStaticError
@@ -29,7 +32,8 @@ _SELECTIVE_IMPORTS = 16
 class ModelInputs:
     """The inputs that a model declares, and the check of arrays against them."""
 
-    def __init__(self, graph: onnx.GraphProto) -> None:
+    def __init__(self, graph: onnx.GraphProto, on_gpu: bool = False) -> None:
+        self._on_gpu = on_gpu
         self.defaults = frozenset(initializer.name for initializer in graph.initializer)
         self.types = {info.name: declared_type(info) for info in graph.input}
         self.required = [name for name in self.types if name not in self.defaults]
@@ -45,7 +49,9 @@ class ModelInputs:
             faults += [f"input '{name}' is missing" for name in missing]
             takes = ", ".join(f"{name}: {self.types[name]}" for name in self.required)
             raise ValueError(f"{'; '.join(faults)} (the model takes {takes or 'no inputs'})")
-        return {name: as_input(name, value, self.types[name]) for name, value in inputs.items()}
+        return {
+            name: as_input(name, x, self.types[name], self._on_gpu) for name, x in inputs.items()
+        }
 
     def check(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         """Like ``convert``. Dimensions with one name must also be equal."""
@@ -62,18 +68,20 @@ class ModelInputs:
         return arrays
 
 
-def as_input(name: str, value: Any, declared: InputType) -> Array:
+def as_input(name: str, value: Any, declared: InputType, on_gpu: bool = False) -> Array:
     """The value as an array of the declared type. Only Python numbers and lists are converted."""
     dtype = declared.element.dtype
+    array: Array = value
     try:
-        array = in_native_form(np.asarray(as_array(value, dtype, "it")), dtype)
+        if not (on_gpu and is_on_device(value)):
+            array = in_native_form(np.asarray(as_array(value, dtype, "it")), dtype)
     except (TypeError, ValueError) as error:
         given = ""
         with contextlib.suppress(TypeError, ValueError):
             given = f", but got {as_array(value).dtype}"
         raise type(error)(f"expected input '{name}' of type {dtype}{given}: {error}") from None
-    if array.dtype != dtype:
-        raise TypeError(f"expected input '{name}' of type {dtype}, but got {array.dtype}")
+    if dtype_of(array) != dtype:
+        raise TypeError(f"expected input '{name}' of type {dtype}, but got {dtype_of(array)}")
     dims = declared.dims
     if dims is not None and (
         len(dims) != array.ndim
@@ -109,7 +117,7 @@ def import_for_inputs(
 
     Also returns the names of those inputs.
     """
-    shapes = {name: array.shape for name, array in arrays.items()}
+    shapes = {name: tuple(array.shape) for name, array in arrays.items()}
     values: dict[str, Array] = {}
     attempts = 0
     while True:
@@ -121,11 +129,11 @@ def import_for_inputs(
             is_selective = attempts <= _SELECTIVE_IMPORTS
             behind = _inputs_behind(model.graph, error.value) if is_selective else None
             more = {
-                name: array.copy()
+                name: to_host(array).copy()
                 for name, array in arrays.items()
                 if (behind is None or name in behind)
                 and name not in values
-                and array.size <= TRACKED_ELEMENTS
+                and math.prod(array.shape) <= TRACKED_ELEMENTS
             }
             if not more:
                 raise
@@ -134,6 +142,8 @@ def import_for_inputs(
 
 def _check_writable(name: str, given: Any, arrays: Mapping[str, Array]) -> None:
     array = arrays[name]
+    if is_on_device(array):
+        return  # The call checks its layout, and copies an input that it overlaps.
     if not hasattr(given, "__dlpack__") or (
         isinstance(given, np.ndarray) and not given.dtype.isnative
     ):
@@ -143,7 +153,7 @@ def _check_writable(name: str, given: Any, arrays: Mapping[str, Array]) -> None:
             f"input '{name}' is written in place, so it must be writable and contiguous"
         )
     for other, value in arrays.items():
-        if other != name and np.may_share_memory(array, value):
+        if other != name and not is_on_device(value) and np.may_share_memory(array, value):
             raise ValueError(f"input '{name}' is written in place, but overlaps input '{other}'")
 
 
@@ -151,6 +161,8 @@ class _Function:
     def __init__(self, imported: ImportedModel, compiler: Callable[[str], Any]) -> None:
         self._inputs, self._outputs = imported.inputs, imported.outputs
         self._weights = imported.weights
+        for weight in self._weights:
+            residents.keep(weight)
         self._call = compiler(imported.text)
 
     def __call__(self, arrays: Mapping[str, Array]) -> dict[str, Array]:
@@ -175,7 +187,7 @@ class CompiledModel:
         **options: Any,
     ) -> None:
         self._model = model = inline_functions(load_model(model))
-        self._inputs = ModelInputs(model.graph)
+        self._inputs = ModelInputs(model.graph, on_gpu=target == "gpu")
         self._compiler = lambda text: _compile.compile(text, target=target, **options)
         self._variants: OrderedDict[Hashable, _Function] = OrderedDict()
         self._fixed_inputs: set[str] = set()
@@ -215,7 +227,11 @@ class CompiledModel:
 
     def _key(self, arrays: Mapping[str, Array]) -> Hashable:
         return frozenset(
-            (name, array.shape, array.tobytes() if name in self._fixed_inputs else None)
+            (
+                name,
+                tuple(array.shape),
+                to_host(array).tobytes() if name in self._fixed_inputs else None,
+            )
             for name, array in arrays.items()
         )
 

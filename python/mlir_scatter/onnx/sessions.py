@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import onnx
 
 from .._ir.types import Array
-from . import isolation
+from .. import _isolation
 from .graphs import all_nodes
 from .saving import save_model
 
@@ -67,8 +67,8 @@ def in_child(job: Callable[..., _Result], *arguments: Any) -> _Result:
     if not is_installed():
         raise SessionError("onnxruntime is not installed")
     try:
-        result: _Result | SessionError = isolation.call(_attempt, job, *arguments)
-    except isolation.CrashError as error:
+        result: _Result | SessionError = _isolation.call(_attempt, job, *arguments)
+    except _isolation.CrashError as error:
         raise SessionError(str(error)) from None
     if isinstance(result, SessionError):
         raise result

@@ -26,6 +26,7 @@ from ._scatter import (
     scatter_reduce,
     scatter_reduce_,
 )
+from ._standard import use_gpu_kernels
 
 __all__ = [
     "gather",
@@ -47,4 +48,5 @@ __all__ = [
     "scatter_reduce",
     "scatter_reduce_",
     "scatter_softmax",
+    "use_gpu_kernels",
 ]

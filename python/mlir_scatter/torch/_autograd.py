@@ -14,7 +14,7 @@ from torch import Tensor
 
 from .._kernels import Template
 from ..gradients import differentiate
-from ._bridge import TARGET, to_array
+from ._bridge import operands_of
 from ._tensors import needs_gradient, splat
 from ._transforms import (
     can_skip_dispatcher,
@@ -53,11 +53,14 @@ def _zeros(like: Tensor) -> Tensor:
 def _vjp_kernel(arguments: Sequence[Tensor], function: str, wrt: Sequence[int]) -> list[Tensor]:
     """The gradients at ``wrt``, given a function's arguments, results and cotangents."""
     refuse_tangents(arguments[-1])
-    gradients = _PRODUCTS.run(TARGET, (function, tuple(wrt)), tuple(map(to_array, arguments)))
+    target, arrays = operands_of(arguments)
+    gradients = _PRODUCTS.run(target, (function, tuple(wrt)), arrays)
     return list(gradients) if len(wrt) > 1 else [gradients]
 
 
-custom_op = functools.partial(torch.library.custom_op, mutates_args=(), device_types="cpu")
+custom_op = functools.partial(
+    torch.library.custom_op, mutates_args=(), device_types=("cpu", "cuda")
+)
 _vjp_op = custom_op("mlir_scatter::vjp")(_vjp_kernel)
 
 
@@ -144,7 +147,7 @@ def record(ctx: Any, call: Call, results: Sequence[Tensor]) -> None:
     ]
     reads = differentiate(call.function, ctx.wrt, take_results=True).reads if ctx.wrt else ()
     tensors = [*call.arguments, *results]
-    ctx.types = [(tensor.shape, tensor.dtype) for tensor in tensors]
+    ctx.types = [(tensor.shape, tensor.dtype, tensor.device) for tensor in tensors]
     ctx.save_for_backward(*(tensor if i in reads else None for i, tensor in enumerate(tensors)))
 
 
@@ -153,8 +156,8 @@ def _gradients(ctx: Any, cotangents: Sequence[Tensor]) -> dict[int, Tensor]:
     gradients = {0: cotangents[0]} if ctx.passes_through else {}
     if ctx.wrt:
         tensors = [
-            torch.zeros((), dtype=dtype, device="cpu").expand(shape) if saved is None else saved
-            for saved, (shape, dtype) in zip(ctx.saved_tensors, ctx.types, strict=True)
+            torch.zeros((), dtype=dtype, device=device).expand(shape) if saved is None else saved
+            for saved, (shape, dtype, device) in zip(ctx.saved_tensors, ctx.types, strict=True)
         ]
         tensors += [cotangents[position] for position in _inexact(cotangents)]
         gradients.update(zip(ctx.wrt, _vjp(tensors, ctx.function, ctx.wrt), strict=True))

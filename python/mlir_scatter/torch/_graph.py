@@ -12,7 +12,7 @@ from .._graph_text import propagate_text, softmax_text
 from .._plan import find_plan, operands
 from . import _standard
 from ._autograd import Call, custom_op, differentiable
-from ._bridge import TARGET, to_array, type_of
+from ._bridge import operands_of, type_of
 from ._tensors import promote_under_autocast
 from ._transforms import refuse_tangents
 
@@ -36,14 +36,14 @@ def _propagate_kernel(
     size: int,
 ) -> Tensor:
     refuse_tangents(features)
-    groups: Any = to_array(targets)
-    if starts is not None and order is not None:
+    weighted = [] if weights is None else [weights]
+    target, (table, origins, groups, *scales) = operands_of((features, sources, targets, *weighted))
+    if starts is not None and order is not None and starts.is_cpu:
         # Anyone may call an op, so only the arrays of a live plan are believed.
-        plan = find_plan(groups, to_array(starts), to_array(order))
+        plan = find_plan(*operands_of((targets, starts, order))[1]) if targets.is_cpu else None
         groups = plan if plan and plan.size == size else groups
-    scales = None if weights is None else to_array(weights)
-    arguments = to_array(features), to_array(sources), groups, scales, reduction, size
-    result: Tensor = graph.propagate(*arguments, target=TARGET, **_options(features))
+    arguments = table, origins, groups, scales[0] if scales else None, reduction, size
+    result: Tensor = graph.propagate(*arguments, target=target, **_options(features))
     return result
 
 
@@ -57,9 +57,9 @@ def _(features: Tensor, *rest: Any) -> Tensor:
 
 def _softmax_kernel(values: Tensor, indices: Tensor, size: int, wrap_negative: bool) -> Tensor:
     refuse_tangents(values)
-    arrays = to_array(values), to_array(indices)
+    target, (scores, groups) = operands_of((values, indices))
     result: Tensor = graph.scatter_softmax(
-        *arrays, size, wrap_negative=wrap_negative, target=TARGET
+        scores, groups, size, wrap_negative=wrap_negative, target=target
     )
     return result
 

@@ -15,7 +15,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from .._kernels import Template
 from .._message_text import Program, Read, message_text
 from ._autograd import Call, Recorded
-from ._bridge import TARGET, to_array, type_of
+from ._bridge import operands_of, type_of
 from ._sorted_graphs import find_sorted
 from ._tensors import needs_gradient
 
@@ -88,7 +88,8 @@ def _kernel(*inputs: Any) -> Any:
     if found := find_sorted(tensors[targets], len(tensors[0])):
         tensors[targets] = found[0]
         tensors += found[1:]
-    return _MESSAGES.run(TARGET, program, tuple(map(to_array, tensors)))
+    target, arrays = operands_of(tensors)
+    return _MESSAGES.run(target, program, arrays)
 
 
 def _describe(*inputs: Any) -> Call:

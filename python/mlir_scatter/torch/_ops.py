@@ -16,7 +16,7 @@ from .._ir.named import GatherOptions, ScatterOptions
 from .._kernels import Template
 from .._op_text import gather_text, scatter_at_components_text, scatter_text
 from ._autograd import Call, Recorded, custom_op, differentiable
-from ._bridge import TARGET, to_array, type_of
+from ._bridge import operands_of, type_of
 from ._tensors import needs_gradient
 from ._transforms import can_skip_dispatcher, count_write, refuse_tangents, register_vmap
 
@@ -49,8 +49,8 @@ def _options(
 
 def _run(options: ScatterOptions, *tensors: Tensor, in_place: bool = False) -> Any:
     refuse_tangents(tensors[0])
-    data, indices, updates = map(to_array, tensors)
-    return core.scatter(options, data, indices, updates, data if in_place else None, TARGET)
+    target, (data, indices, updates) = operands_of(tensors)
+    return core.scatter(options, data, indices, updates, data if in_place else None, target)
 
 
 def _scatter(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> Any:
@@ -69,7 +69,8 @@ def _scatter_arg(data: Tensor, indices: Tensor, updates: Tensor, *rest: Any) -> 
 def _gather(data: Tensor, indices: Tensor, kind: str, axis: int, bounds: str) -> Tensor:
     refuse_tangents(data)
     options = GatherOptions(kind, axis, bounds, wrap_negative=False)
-    result: Tensor = core.gather(options, to_array(data), to_array(indices), TARGET)
+    target, (table, positions) = operands_of((data, indices))
+    result: Tensor = core.gather(options, table, positions, target)
     return result
 
 
@@ -85,7 +86,8 @@ def scatter_at_components(
     if not (is_signed and can_skip_dispatcher(tensors)) or needs_gradient(data, updates):
         return None
     options = _options(data.dtype, "nd", 0, *rest)
-    result: Tensor = _AT_COMPONENTS(TARGET, options, *map(to_array, tensors))
+    target, arrays = operands_of(tensors)
+    result: Tensor = _AT_COMPONENTS.run(target, options, arrays)
     return result
 
 
@@ -110,12 +112,12 @@ def segment_ids(indptr: Tensor, length: int) -> Tensor:
 
     Before the first range that is -1, and after the last it is the number of ranges.
     """
-    pointers = to_array(indptr)
-    if (pointers[..., 1:] < pointers[..., :-1]).any():
+    if (indptr[..., 1:] < indptr[..., :-1]).any():
         raise ValueError("expected an 'indptr' whose values never decrease")
-    zeros = np.broadcast_to(np.int64(0), (*pointers.shape[:-1], length + 1))
+    zero = indptr.new_zeros((), dtype=torch.int64)
+    target, (zeros, pointers) = operands_of((zero.expand(*indptr.shape[:-1], length + 1), indptr))
     starts: Tensor = core.scatter_elements(
-        zeros, pointers, 1, -1, reduction="add", wrap_negative=False, target=TARGET
+        zeros, pointers, 1, -1, reduction="add", wrap_negative=False, target=target
     )
     return starts[..., :length].cumsum(-1).sub_(1)
 

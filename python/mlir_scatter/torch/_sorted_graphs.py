@@ -13,7 +13,7 @@ from torch import Tensor
 from .._graph_text import plan_text
 from .._kernels import Template
 from .._plan import MAX_LENGTH
-from ._bridge import TARGET, to_array
+from ._bridge import operands_of
 
 #: Fewer edges are served from the caches in any order.
 MIN_EDGES = 1 << 16
@@ -42,7 +42,8 @@ def find_sorted(targets: Tensor, size: int) -> tuple[Tensor, ...]:
     graph.uses += 1
     # A graph that is drawn for one step passes through a few layers, and would not repay a sort.
     if graph.uses & (graph.uses - 1) == 0 and graph.uses >= 4 and not graph.sorted:
-        graph.sorted = _SORT(TARGET, None, to_array(targets), size)
+        target, arrays = operands_of([targets])
+        graph.sorted = _SORT(target, None, *arrays, size)
     found = graph.sorted
     if found and not torch.equal(found[0], targets):
         graph.sorted = found = ()

@@ -20,6 +20,12 @@ from ._transforms import count_write, is_unobserved
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 _COMPILED_TYPES = {getattr(torch, name) for name in ELEMENT_TYPES if hasattr(torch, name)}
+_other_devices: set[str] = set()
+
+
+def use_gpu_kernels(enabled: bool = True) -> None:
+    """Run CUDA tensors on our kernels too. By default they are left to torch's own ops."""
+    (_other_devices.add if enabled else _other_devices.discard)("cuda")
 
 
 def is_needed(*values: object) -> bool:
@@ -32,7 +38,9 @@ def is_needed(*values: object) -> bool:
             return True
     data = values[0]
     return isinstance(data, Tensor) and not (
-        data.is_cpu and data.layout == torch.strided and data.dtype in _COMPILED_TYPES
+        (data.is_cpu or data.device.type in _other_devices)
+        and data.layout == torch.strided
+        and data.dtype in _COMPILED_TYPES
     )
 
 

@@ -105,7 +105,7 @@ def needs_gradient(*values: object) -> bool:
 def promote_under_autocast(one: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
     """Autocast makes floats of several widths meet, and then the widest is taken."""
     mixed = one.dtype != other.dtype and one.is_floating_point() and other.is_floating_point()
-    if not (mixed and torch.is_autocast_enabled("cpu")):
+    if not (mixed and torch.is_autocast_enabled(one.device.type)):
         return one, other
     dtype = torch.promote_types(one.dtype, other.dtype)
     return one.to(dtype), other.to(dtype)

@@ -5,7 +5,7 @@
 memref.global "private" constant @table : memref<2xi32> = dense<[4, 5]>
 
 // CHECK-LABEL: func @constants_are_uploaded
-// CHECK:       %[[COPY:.+]] = gpu.alloc () : memref<2xi32>
+// CHECK:       %[[COPY:.+]] = gpu.alloc () {scatter.constant} : memref<2xi32>
 // CHECK:       %[[TABLE:.+]] = memref.get_global @table
 // CHECK:       gpu.memcpy %[[COPY]], %[[TABLE]]
 // CHECK:       gpu.launch

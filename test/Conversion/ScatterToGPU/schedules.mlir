@@ -74,14 +74,15 @@ func.func @overwrites_find_the_last_writer(%data: memref<900x3xf32> {llvm.noalia
 // -----
 
 // CHECK-LABEL: func @float_sums_sort_first
+// CHECK:       gpu.launch {{.*}} function(@sort_clear)
 // CHECK:       gpu.launch {{.*}} function(@sort_keys)
 // CHECK:       scf.for %{{.*}} = %c0 to %c2
-// CHECK:         gpu.launch {{.*}} function(@sort_count)
-// CHECK:         gpu.launch {{.*}} function(@sort_scan)
 // CHECK:         gpu.launch {{.*}} function(@sort_move)
-// CHECK:       gpu.launch {{.*}} function(@find_starts)
-// CHECK:       gpu.launch {{.*}} function(@segments)
-// CHECK-NOT:     llvm.atomicrmw
+// CHECK:       gpu.launch {{.*}} function(@segments) workgroup(%[[STAGED:.+]] : memref<1x1024xf32,
+// CHECK:         arith.addf
+// CHECK:         memref.store %{{.*}}, %[[STAGED]]
+// CHECK:         gpu.barrier
+// CHECK:         memref.load %[[STAGED]]
 // CHECK:         arith.addf
 func.func @float_sums_sort_first(%data: memref<900x3xf32> {llvm.noalias}, %indices: memref<500xi64> {llvm.noalias}, %updates: memref<500x3xf32> {llvm.noalias}) {
   scatter.rows add %updates into %data[%indices] axis 0 bounds assume
@@ -92,8 +93,8 @@ func.func @float_sums_sort_first(%data: memref<900x3xf32> {llvm.noalias}, %indic
 // -----
 
 // CHECK-LABEL: func @sorted_indices_skip_the_sort
+// CHECK:       gpu.launch {{.*}} function(@sort_clear)
 // CHECK:       gpu.launch {{.*}} function(@sort_keys)
-// CHECK:       gpu.launch {{.*}} function(@find_starts)
 // CHECK:       gpu.launch {{.*}} function(@segments)
 func.func @sorted_indices_skip_the_sort(%data: memref<900x3xf32> {llvm.noalias}, %indices: memref<500xi64> {llvm.noalias}, %updates: memref<500x3xf32> {llvm.noalias}) {
   scatter.rows add %updates into %data[%indices] axis 0 bounds assume {sorted}
@@ -128,8 +129,8 @@ func.func @few_updates_are_walked_by_each_thread(%data: memref<900x3xf32> {llvm.
 // -----
 
 // CHECK-LABEL: func @the_check_comes_back_before_any_write
-// CHECK:       gpu.launch {{.*}} function(@serial)
-// CHECK:       gpu.launch {{.*}} function(@reduce)
+// CHECK:       gpu.launch {{.*}} function(@clear)
+// CHECK:       gpu.launch {{.*}} function(@check)
 // CHECK:         llvm.atomicrmw min
 // CHECK:       gpu.memcpy
 // CHECK:       scf.if

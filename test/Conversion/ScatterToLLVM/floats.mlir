@@ -22,8 +22,8 @@ func.func @exp_is_a_polynomial(%x: vector<8xf32>) -> vector<8xf32> {
 }
 
 // CHECK-LABEL: llvm.func @the_rest_is_in_libm(
-// CHECK-COUNT-2: llvm.call @sinf
+// CHECK-COUNT-2: llvm.call @cbrtf
 func.func @the_rest_is_in_libm(%x: vector<2xf32>) -> vector<2xf32> {
-  %y = math.sin %x : vector<2xf32>
+  %y = math.cbrt %x : vector<2xf32>
   return %y : vector<2xf32>
 }

@@ -17,12 +17,21 @@ int mock_live_blocks, mock_modules, mock_copies, mock_depth, mock_device;
 int mock_synchronizations;
 CUstream mock_last_stream;
 int mock_stream_changes;
+int mock_launches, mock_events, mock_event_waits;
+long mock_bytes_uploaded, mock_bytes_downloaded;
+// A stream that records into a graph, and the error of a kernel that faulted.
+CUstream mock_capturing;
+CUresult mock_sticky;
 
 struct CUctx_st {
   int ordinal;
 };
 struct CUmemPoolHandle_st {
   int ordinal;
+};
+// Work is over only once the host has waited.
+struct CUevent_st {
+  int ordinal, recorded_at;
 };
 struct CUmod_st {
   char *ptx;
@@ -40,6 +49,7 @@ static char *arena;
 static size_t used;
 static struct {
   CUdeviceptr begin, end;
+  int ordinal;
 } blocks[kMaxBlocks];
 static int num_blocks;
 static struct {
@@ -54,17 +64,21 @@ static struct {
 
 #define ON_STREAM(stream)                                                      \
   REQUIRE(mock_depth > 0, INVALID_CONTEXT);                                    \
+  if (mock_sticky)                                                             \
+    return mock_sticky;                                                        \
   mock_stream_changes += (stream) != mock_last_stream;                         \
   mock_last_stream = (stream)
 
+// Without kernels to run, only the host's own time is of interest.
 static void expose(int open) {
-  mprotect(arena, kArenaBytes, open ? PROT_READ | PROT_WRITE : PROT_NONE);
+  if (mock_launch || open)
+    mprotect(arena, kArenaBytes, open ? PROT_READ | PROT_WRITE : PROT_NONE);
 }
 
 static int is_allocated(CUdeviceptr at, size_t bytes) {
   for (int i = 0; i < num_blocks; ++i)
     if (at >= blocks[i].begin && at + bytes <= blocks[i].end)
-      return 1;
+      return blocks[i].ordinal == mock_device;
   return 0;
 }
 
@@ -99,7 +113,8 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 // The last device is an old one.
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
                               CUdevice device) {
-  REQUIRE(attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+  REQUIRE(attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ||
+              attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,
           INVALID_VALUE);
   *value = device == kNumDevices - 1 ? 7 : 9;
   return CUDA_SUCCESS;
@@ -168,8 +183,9 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *memory, size_t bytes,
   REQUIRE(bytes <= kArenaBytes - used && num_blocks < kMaxBlocks,
           OUT_OF_MEMORY);
   *memory = (CUdeviceptr)(arena + used);
-  used += (bytes + 255) / 256 * 256;
+  used += mock_launch ? (bytes + 255) / 256 * 256 : 0;
   blocks[num_blocks].begin = *memory;
+  blocks[num_blocks].ordinal = mock_device;
   blocks[num_blocks++].end = *memory + bytes;
   ++mock_live_blocks;
   return CUDA_SUCCESS;
@@ -178,12 +194,14 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *memory, size_t bytes,
 // Freed memory is scrambled, so that a later use gives a wrong result.
 CUresult cuMemFreeAsync(CUdeviceptr memory, CUstream stream) {
   ON_STREAM(stream);
-  for (int i = 0; i < num_blocks; ++i) {
+  for (int i = num_blocks - 1; i >= 0; --i) {
     if (blocks[i].begin != memory)
       continue;
-    expose(1);
-    memset((void *)memory, 0xa5, blocks[i].end - memory);
-    expose(0);
+    if (mock_launch) {
+      expose(1);
+      memset((void *)memory, 0xa5, blocks[i].end - memory);
+      expose(0);
+    }
     blocks[i] = blocks[--num_blocks];
     --mock_live_blocks;
     return CUDA_SUCCESS;
@@ -196,6 +214,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void *source, size_t bytes,
   ON_STREAM(stream);
   REQUIRE(is_allocated(target, bytes), INVALID_VALUE);
   copy((void *)target, source, bytes);
+  mock_bytes_uploaded += (long)bytes;
   return CUDA_SUCCESS;
 }
 
@@ -216,15 +235,75 @@ CUresult cuMemcpyDtoHAsync(void *target, CUdeviceptr source, size_t bytes,
   pending.target = target;
   pending.source = source;
   pending.bytes = bytes;
+  mock_bytes_downloaded += (long)bytes;
   return CUDA_SUCCESS;
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
   ON_STREAM(stream);
+  REQUIRE(!mock_capturing || stream != mock_capturing,
+          STREAM_CAPTURE_UNSUPPORTED);
   if (pending.target)
     copy(pending.target, (void *)pending.source, pending.bytes);
   pending.target = NULL;
   ++mock_synchronizations;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize(void) {
+  REQUIRE(!mock_capturing, STREAM_CAPTURE_UNSUPPORTED);
+  return cuStreamSynchronize(mock_last_stream);
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+  REQUIRE(mock_depth > 0, INVALID_CONTEXT);
+  *status = mock_capturing && stream == mock_capturing
+                ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                : CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags) {
+  REQUIRE(mock_depth > 0, INVALID_CONTEXT);
+  REQUIRE(!mock_capturing, STREAM_CAPTURE_UNSUPPORTED);
+  REQUIRE(flags == CU_MEMHOSTALLOC_DEVICEMAP, INVALID_VALUE);
+  *memory = memset(malloc(bytes), 0xa5, bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+  REQUIRE(mock_depth > 0, INVALID_CONTEXT);
+  REQUIRE(flags == CU_EVENT_DISABLE_TIMING, INVALID_VALUE);
+  *event = malloc(sizeof **event);
+  **event = (struct CUevent_st){mock_device, -1};
+  ++mock_events;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  ON_STREAM(stream);
+  REQUIRE(event->ordinal == mock_device, INVALID_HANDLE);
+  event->recorded_at = mock_synchronizations;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent event) {
+  if (mock_capturing)
+    abort(); // The driver would end the caller's capture.
+  REQUIRE(event->recorded_at < mock_synchronizations, NOT_READY);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  free(event);
+  --mock_events;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  ON_STREAM(stream);
+  REQUIRE(event->recorded_at >= 0 && flags == 0, INVALID_VALUE);
+  ++mock_event_waits;
   return CUDA_SUCCESS;
 }
 
@@ -235,6 +314,10 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
   ON_STREAM(stream);
   REQUIRE(function->module->ordinal == mock_device, INVALID_HANDLE);
   REQUIRE(shared_bytes == 0 && !extra, INVALID_VALUE);
+  REQUIRE(grid_x > 0 && block_x * block_y * block_z <= 1024, INVALID_VALUE);
+  ++mock_launches;
+  if (!mock_launch)
+    return CUDA_SUCCESS;
   unsigned sizes[] = {grid_x, grid_y, grid_z, block_x, block_y, block_z};
   expose(1);
   int worked =

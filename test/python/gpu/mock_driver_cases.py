@@ -2,50 +2,67 @@
 
 import ctypes
 import gc
-import os
 import sys
 import types
+import weakref
 from contextlib import nullcontext
 
 import ml_dtypes
 import numpy as np
 import pytest
-import simulated_device
 from differential import assert_same_bits
+from mock_driver import counter, failing_kernels, variable
 
 import mlir_scatter as ms
 
-MOCK = ctypes.CDLL(os.environ["MLIR_SCATTER_LIBCUDA"])
-SIZES, PARAMETERS = ctypes.POINTER(ctypes.c_uint), ctypes.POINTER(ctypes.c_void_p)
-LAUNCH = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p, SIZES, PARAMETERS)
-
-
-def counter(name, kind=ctypes.c_int):
-    return kind.in_dll(MOCK, f"mock_{name}").value
-
 
 @pytest.fixture(autouse=True)
-def driver():
-    """Sends the mock's launches to the simulator, and checks that a test leaves nothing behind."""
-    state = types.SimpleNamespace(fails_at=None)
-
-    @LAUNCH
-    def launch(ptx, name, sizes, parameters):
-        kernel = name.decode()
-        if kernel == state.fails_at:
-            return 0
-        words = [
-            int.from_bytes(ctypes.string_at(parameters[number], size), "little")
-            for number, size in enumerate(simulated_device.parameter_sizes(ptx.decode(), kernel))
-        ]
-        simulated_device.launch(texts[-1], kernel, sizes[:3], sizes[3:6], words)
-        return 1
-
-    ctypes.c_void_p.in_dll(MOCK, "mock_launch").value = ctypes.cast(launch, ctypes.c_void_p).value
-    with ms.record_kernels() as texts:
-        yield state
+def leaves_nothing_behind(request):
+    before = counter("live_blocks")
+    yield
+    failing_kernels.clear()
+    ms.gpu.synchronize()
     gc.collect()
-    assert (counter("live_blocks"), counter("depth")) == (0, 0)
+    constants = request.node.name.startswith("test_scalars_and_constants")
+    assert counter("live_blocks") == before + constants
+    assert (counter("depth"), counter("events")) == (0, 0)
+
+
+def count(call):
+    """The launches, waits and uploaded bytes of a call, after a first one."""
+
+    def read():
+        uploaded = counter("bytes_uploaded", ctypes.c_long)
+        return np.array([counter("launches"), counter("synchronizations"), uploaded])
+
+    call()
+    before = read()
+    call()
+    return tuple(read() - before)
+
+
+class Foreign:
+    """Another library's array, with DLPack's older protocol."""
+
+    def __init__(self, array):
+        self.array, self.streams = array, []
+        self.shape, self.ndim, self.dtype = array.shape, array.ndim, array.dtype
+        self.__dlpack_device__ = array.__dlpack_device__
+
+    def __dlpack__(self, stream):
+        self.streams.append(stream)
+        return self.array.__dlpack__(stream=-1)
+
+
+@pytest.fixture
+def cupy(monkeypatch):
+    """Makes an array of a CuPy whose current stream is 0x5000."""
+    kind = type("ndarray", (Foreign,), {})
+    stream = types.SimpleNamespace(ptr=0x5000)
+    cuda = types.SimpleNamespace(Device=nullcontext, get_current_stream=lambda: stream)
+    module = types.SimpleNamespace(__name__="cupy", ndarray=kind, cuda=cuda, from_dlpack=kind)
+    monkeypatch.setitem(sys.modules, "cupy", module)
+    return lambda array: kind(ms.gpu.to_device(array))
 
 
 def operands(dtype=np.float32):
@@ -111,6 +128,8 @@ def test_scalars_and_constants_reach_the_kernels():
     assert_same_bits(function(x, 0.5, False), (np.float16([0.5, 1, 1.5]), np.float16(1.5)))
     on_device = ms.gpu.to_device(np.array(True))
     assert function(x, 0.5, on_device)[0].numpy().tolist() == [1, 4, 12]
+    x = ms.gpu.to_device(x)
+    assert count(lambda: function(x, 0.5, True))[2] == 0
 
 
 def test_the_host_reads_a_shape_by_copying_it():
@@ -123,25 +142,9 @@ def test_the_host_reads_a_shape_by_copying_it():
     assert_same_bits(ms.compile(text, target="gpu")(x, [3, 2]), x.reshape(3, 2))
 
 
-def test_cupy_arrays_run_on_the_current_stream(monkeypatch):
-    class CupyArray:
-        def __init__(self, array):
-            self.array, self.streams = array, []
-            self.shape, self.ndim, self.dtype = array.shape, array.ndim, array.dtype
-            self.__dlpack_device__ = array.__dlpack_device__
-
-        def __dlpack__(self, stream):
-            self.streams.append(stream)
-            return self.array.__dlpack__(stream=-1)
-
-    stream = types.SimpleNamespace(ptr=0x5000)
-    cuda = types.SimpleNamespace(Device=nullcontext, get_current_stream=lambda: stream)
-    cupy = types.SimpleNamespace(
-        __name__="cupy", ndarray=CupyArray, cuda=cuda, from_dlpack=CupyArray
-    )
-    monkeypatch.setitem(sys.modules, "cupy", cupy)
+def test_cupy_arrays_run_on_the_current_stream(cupy):
     expected = add(*operands(), target="reference")
-    arrays = [CupyArray(ms.gpu.to_device(array)) for array in operands()]
+    arrays = list(map(cupy, operands()))
     changes = counter("stream_changes")
 
     result = add(*arrays)
@@ -149,11 +152,10 @@ def test_cupy_arrays_run_on_the_current_stream(monkeypatch):
     assert counter("last_stream", ctypes.c_void_p) == 0x5000
     assert counter("stream_changes") == changes + 1
 
-    waits = counter("synchronizations")
+    waits, events = counter("synchronizations"), counter("event_waits")
     result.array.__dlpack__(stream=0x5000)
-    assert counter("synchronizations") == waits
     result.array.__dlpack__(stream=0x6000)
-    assert counter("synchronizations") == waits + 1
+    assert (counter("synchronizations"), counter("event_waits")) == (waits, events + 1)
     assert_same_bits(result.array.numpy(), expected)
 
 
@@ -166,8 +168,8 @@ def test_a_bad_index_leaves_the_destination():
     assert_same_bits(out.numpy(), data)
 
 
-def test_a_failed_launch_names_the_call(driver):
-    driver.fails_at = "sort_scan"
+def test_a_failed_launch_names_the_call():
+    failing_kernels.add("sort_move")
     with pytest.raises(ms.gpu.GpuError, match="cuLaunchKernel failed: unspecified launch failure"):
         add(*operands())
 
@@ -195,3 +197,160 @@ def test_unsuitable_devices_are_refused():
         ms.gpu.to_device(data, device=3)
     with pytest.raises(TypeError, match="host memory"):
         add(ms.gpu.to_device(data), indices, updates, target="gpu-sim")
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "launches", "waits"),
+    [
+        (256, {}, 4, 1),
+        (2**16, {}, 5, 1),
+        (2**16 + 1, {}, 6, 1),
+        (2**16 + 1, {"bounds": "drop"}, 6, 0),
+        (300, {"sorted": True}, 3, 1),
+        (300, {"reassoc": True}, 4, 1),
+        (300, {"reassoc": True, "bounds": "assume"}, 2, 0),
+    ],
+)
+def test_launches_and_waits_of_a_sum(rows, options, launches, waits):
+    arrays = np.zeros(rows, np.float32), np.arange(200), np.ones(200, np.float32)
+    arrays = list(map(ms.gpu.to_device, arrays))
+    assert count(lambda: add(*arrays, **options)) == (launches, waits, 0)
+
+
+@pytest.mark.parametrize("where", [np.asarray, ms.gpu.to_device])
+def test_a_planned_call_is_one_launch_and_no_wait(where):
+    data, indices, updates = operands()
+    sources, weights = indices[::-1] % 300, updates[:, 0]
+    plan = ms.plan(where(indices), 300, sources=where(sources), weights=where(weights))
+    assert np.array_equal(plan.order, ms.plan(indices, 300).order)
+    table, rows = ms.gpu.to_device(data), ms.gpu.to_device(updates)
+    for call, expected in [
+        (lambda: add(table, plan, rows), add(data, indices, updates, target="cpu")),
+        (lambda: ms.gather_rows(table, plan, target="gpu"), data[indices]),
+        (
+            lambda: plan.propagate(table, target="gpu"),
+            ms.propagate(data, sources, indices, weights, size=300),
+        ),
+    ]:
+        assert count(call) == (1, 0, 0)
+        assert_same_bits(call().numpy(), expected)
+
+
+def test_a_model_takes_device_arrays_and_uploads_its_weights_once():
+    onnx = pytest.importorskip("onnx")
+    model = onnx.parser.parse_model("""
+    <ir_version: 9, opset_import: ["" : 18]>
+    lookup (int64[N] at) => (float[N, 8] y) { y = Gather(table, at) }""")
+    table = np.random.default_rng(0).standard_normal((3000, 8)).astype(np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(table, "table"))
+    compiled, at = ms.onnx.compile(model, target="gpu"), ms.gpu.to_device(np.array([5, 2999]))
+    assert count(lambda: compiled.run({"at": at}))[2] == 0
+    assert_same_bits(compiled.run({"at": at})["y"].numpy(), table[[5, 2999]])
+
+
+@pytest.mark.parametrize("reduction", ["add", "max", "none"])
+def test_a_deferred_check_writes_nothing_and_raises_at_the_next_wait(reduction):
+    data, good, updates = operands()
+    bad = np.where(np.arange(1500) >= 700, 300, good)
+    out, good, bad, rows = map(ms.gpu.to_device, (data, good, bad, updates))
+    options = {"reduction": reduction, "target": "gpu"}
+    for wait in (ms.gpu.synchronize, out.numpy):
+        waits = counter("synchronizations")
+        with ms.gpu.deferred_checks():
+            ms.scatter_rows(out, bad, rows, out=out, **options)
+        assert counter("synchronizations") == waits
+        with pytest.raises(IndexError, match=r"index 300 at position \[700\] .* \[-300, 299\]"):
+            wait()
+        assert_same_bits(out.numpy(), data)
+    with ms.gpu.deferred_checks():
+        result = ms.scatter_rows(out, good, rows, **options)
+    assert_same_bits(result.numpy(), ms.scatter_rows(*operands(), reduction=reduction))
+
+
+def test_only_a_call_with_deferred_checks_can_be_captured(cupy):
+    out, indices, updates = map(cupy, operands())
+    variable("capturing", ctypes.c_void_p).value = 0x5000
+    try:
+        with pytest.raises(ms.gpu.GpuError, match="capturing; defer its checks"):
+            add(out, indices, updates, out=out)
+        with ms.gpu.deferred_checks():
+            add(out, indices, updates, out=out)
+    finally:
+        variable("capturing", ctypes.c_void_p).value = 0
+    assert_same_bits(out.array.numpy(), add(*operands(), target="cpu"))
+
+
+def test_a_borrowed_array_is_held_until_its_kernels_are_over():
+    data, indices, updates = map(ms.gpu.to_device, operands())
+    alive = weakref.ref(updates)
+    add(data, indices, Foreign(updates), bounds="drop")
+    del updates
+    ms.gather_rows(data, Foreign(indices), bounds="drop", target="gpu")
+    gc.collect()
+    assert alive()
+    ms.gpu.synchronize()
+    assert not alive()
+
+
+def test_an_array_that_cannot_say_whether_it_is_read_only_is_not_written():
+    data, indices, updates = map(ms.gpu.to_device, operands())
+    immutable = Foreign(data)
+    with pytest.raises(ValueError, match="read-only"):
+        add(immutable, indices, updates, out=immutable)
+
+
+def test_operands_past_the_parameter_space_go_in_a_table():
+    count, kind = 100, "tensor<?x?xf32>"
+    arguments = ", ".join(f"%x{n}: {kind}" for n in range(count))
+    maps = ", ".join(["affine_map<(i, j) -> (i, j)>"] * (count + 1))
+    sums = "\n".join(f"%s{n} = arith.addf %s{n - 1}, %a{n} : f32" for n in range(1, count))
+    text = f"""
+    func.func @main({arguments}) -> {kind} {{
+      %y = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel", "parallel"]}}
+          ins({", ".join(f"%x{n}" for n in range(count))} : {", ".join([kind] * count)})
+          outs(%x0 : {kind}) {{
+      ^bb0(%s0: f32, {", ".join(f"%a{n}: f32" for n in range(1, count + 1))}):
+        {sums}
+        linalg.yield %s{count - 1} : f32
+      }} -> {kind}
+      return %y : {kind}
+    }}"""
+    arrays = np.random.default_rng(0).standard_normal((count, 5, 3)).astype(np.float32)
+    assert_same_bits(ms.compile(text, target="gpu")(*arrays), ms.compile(text)(*arrays))
+
+
+def test_a_sticky_error_is_named_and_frees_do_not_abort():
+    arrays = list(map(ms.gpu.to_device, operands()))
+    variable("sticky").value = 700
+    try:
+        with pytest.raises(ms.gpu.GpuError, match="cannot use the GPU again"):
+            add(*arrays)
+    finally:
+        variable("sticky").value = 0
+
+
+def test_torch_layers_have_gradients_on_the_gpu_kernels(monkeypatch):
+    """This torch has no CUDA tensors, so the device's part is played by copies."""
+    torch = pytest.importorskip("torch")
+    from mlir_scatter._devices import cuda
+    from mlir_scatter.torch import _autograd, _graph, _ops, index_add, propagate
+
+    def step():
+        data, indices, updates = map(torch.from_numpy, operands())
+        leaves = data.requires_grad_(), updates.requires_grad_()
+        hidden = index_add(data, 0, indices % 300, updates)
+        out = propagate(hidden, indices, indices.flip(0), updates[:, 0], size=300)
+        return [x.detach().numpy() for x in (out, *torch.autograd.grad(out.sum(), leaves))]
+
+    def call(dispatch, arrays, real=cuda.call_on_gpu):
+        results = real(dispatch, arrays)
+        is_tuple = isinstance(results, tuple)
+        return tuple(map(torch.from_numpy, results)) if is_tuple else torch.from_numpy(results)
+
+    expected, launches = step(), counter("launches")
+    monkeypatch.setattr(cuda, "call_on_gpu", call)
+    monkeypatch.setattr("mlir_scatter.torch._standard.is_unobserved", lambda: False)
+    for module in (_autograd, _graph, _ops):
+        monkeypatch.setattr(module, "operands_of", lambda xs: ("gpu", [x.detach() for x in xs]))
+    assert_same_bits(tuple(step()), tuple(expected))
+    assert counter("launches") > launches + 10

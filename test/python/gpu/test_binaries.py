@@ -26,9 +26,9 @@ func.func @main(%data: tensor<?x8xf32>, %indices: tensor<?xi64>, %updates: tenso
 }
 """
 FAMILIES = {
-    *("serial", "reduce", "elementwise", "split", "atomic", "privatized", "segments"),
-    *("clear_writers", "find_writers", "write_last", "copy_order", "find_starts"),
-    *("sort_keys", "sort_count", "sort_scan", "sort_move"),
+    *("clear", "check", "elementwise", "split", "atomic", "privatized", "segments"),
+    *("clear_writers", "find_writers", "write_last", "find_starts"),
+    *("sort_clear", "sort_keys", "sort_move"),
 }
 
 

@@ -1,10 +1,6 @@
-"""A bundle's runner, on a CuPy that is backed by the simulator, and torch on the CPU."""
+"""A bundle's runner and library, on the mock driver and the simulator, and torch on the CPU."""
 
-import importlib.util
 import json
-import os
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
@@ -17,11 +13,25 @@ CASES = HERE.parents[1] / "data/cases/cases.json"
 WORKLOADS = ["sum_bf16", "max_powerlaw", "add_last", "one_hot", "inplace", "gcn_layer", "softmax"]
 
 
-def run(bundle, *arguments, with_cupy=True):
-    paths = [HERE, HERE / "fake_cupy", Path(ms.__file__).parents[1]] if with_cupy else []
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
-    command = [sys.executable, bundle, *arguments]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+#: The runner may import neither NumPy nor the package, which only the mock's launches need.
+ON_THE_SIMULATOR = """
+import re, runpy, sys, zipfile
+from pathlib import Path
+import mock_driver
+
+sys.argv.pop(0)
+root = Path(sys.argv[0]) if Path(sys.argv[0]).is_dir() else zipfile.Path(sys.argv[0])
+for source in (root / "runner").iterdir():
+    assert not (source.is_file() and re.search("import (numpy|mlir_scatter)", source.read_text()))
+mock_driver.sources += [(each.read_text(), [], "") for each in (root / "programs").iterdir()][::-1]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+
+@pytest.fixture
+def run(python, mock_library):
+    pytest.importorskip("torch")
+    return lambda *arguments: python(mock_library, "-c", ON_THE_SIMULATOR, *arguments)
 
 
 @pytest.fixture(scope="module")
@@ -32,15 +42,14 @@ def bundle(tmp_path_factory):
     return path
 
 
-def test_families_and_conformance_cases_pass(bundle):
+def test_families_and_conformance_cases_pass(bundle, run):
     outcome = run(bundle, "--check-only", "family/", "case/")
     assert outcome.returncode == 0, outcome.stdout + outcome.stderr
     passed, _, total = outcome.stdout.split()[:3]
     assert int(passed) == int(total) > 4
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")
-def test_workloads_are_checked_and_timed_beside_torch(bundle, tmp_path):
+def test_workloads_are_checked_and_timed_beside_torch(bundle, run, tmp_path):
     report = tmp_path / "report.json"
     outcome = run(bundle, "bench/", "--torch-device=cpu", "--repeats=1", f"--json={report}")
     assert outcome.returncode == 0, outcome.stdout + outcome.stderr
@@ -51,7 +60,7 @@ def test_workloads_are_checked_and_timed_beside_torch(bundle, tmp_path):
         assert f"| {row['name']} |" in outcome.stdout
 
 
-def test_a_wrong_result_or_error_fails(bundle, tmp_path):
+def test_a_wrong_result_or_error_fails(bundle, run, tmp_path):
     with zipfile.ZipFile(bundle) as archive:
         archive.extractall(tmp_path)
     cases = {case["name"]: case for case in json.loads((tmp_path / "cases.json").read_text())}
@@ -64,11 +73,10 @@ def test_a_wrong_result_or_error_fails(bundle, tmp_path):
     assert "FAILED family/bad_index: expected no error, but got IndexError" in outcome.stdout
 
 
-@pytest.mark.skipif(bool(importlib.util.find_spec("cupy")), reason="needs a machine without CuPy")
-def test_the_runner_needs_cupy_and_says_so(bundle):
-    outcome = run(bundle, "--check-only", with_cupy=False)
+def test_the_runner_needs_a_driver_and_says_so(bundle, python, tmp_path):
+    outcome = python(tmp_path / "libcuda.so.1", bundle, "--check-only")
     assert (outcome.returncode, outcome.stderr.count("\n")) == (1, 1)
-    assert "needs CuPy" in outcome.stderr
+    assert "needs NVIDIA's CUDA driver" in outcome.stderr
 
 
 def test_a_failed_export_leaves_no_file(tmp_path):

@@ -82,6 +82,30 @@ def test_the_sort_is_stable_when_each_thread_sums_several_chunks():
     assert blocks["sort_move"] > 64
 
 
+@pytest.mark.parametrize(
+    ("width", "dtype"), [(1, np.float32), (12, np.float32), (7, np.complex64), (24, np.float16)]
+)
+def test_long_runs_are_staged_in_order_without_a_race(width, dtype):
+    data, indices, updates = rows(300, 5000, width, dtype)
+    # The second of these runs lies across two tiles, for each width but 1.
+    indices[::3], indices[1::4] = 0, 85 if width in (12, 24) else 36
+    expected = ms.scatter_rows(data, indices, updates, reduction="add", target="reference")
+    with ms.gpu.simulation(detect_races=True):
+        result = ms.scatter_rows(data, indices, updates, reduction="add", target="gpu-sim")
+    assert_same_bits(result, expected)
+
+
+def test_checks_that_share_a_launch_report_the_first_of_them():
+    features, sources, _ = rows(300, 2000, 4)
+    targets = sources.copy()
+    targets[3] = 777
+    with pytest.raises(IndexError, match=r"index 777 at position \[3\]"):
+        ms.propagate(features, sources, targets, size=300, target="gpu-sim")
+    sources[900] = 888
+    with pytest.raises(IndexError, match=r"index 888 at position \[900\]"):
+        ms.propagate(features, sources, targets, size=300, target="gpu-sim")
+
+
 def test_threads_loop_over_what_the_largest_grid_leaves():
     blocks = simulate(ms.scatter_rows, *rows(9000, 2_200_000, 1, np.int32), reduction="max")
     assert blocks["atomic"] * 256 < 2_200_000

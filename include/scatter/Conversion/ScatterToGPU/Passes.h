@@ -14,7 +14,7 @@ namespace mlir::scatter {
 
 /// Takes what `buildKernelPipeline` leaves to `gpu.module` and
 /// `gpu.launch_func`. Errors remain `scatter.require`.
-void buildToGPUPipeline(OpPassManager &pm);
+void buildToGPUPipeline(OpPassManager &pm, bool deferChecks = false);
 
 /// Registers this library's passes and pipelines.
 void registerToGPU();

@@ -23,6 +23,10 @@ def GenericToGPUPass : Pass<"scatter-generic-to-gpu", "::mlir::ModuleOp"> {
 
     `scatter-outline-kernels` comes next.
   }];
+  let options = [
+    Option<"deferChecks", "defer-checks", "bool", "false",
+           "Leave a bad index in the runtime's status record, and do not wait">
+  ];
   let dependentDialects = [
     "::mlir::LLVM::LLVMDialect", "::mlir::complex::ComplexDialect",
     "::mlir::gpu::GPUDialect",
@@ -36,10 +40,13 @@ def OutlineKernelsPass : Pass<"scatter-outline-kernels", "::mlir::ModuleOp"> {
   let description = [{
     Like `gpu-kernel-outlining`, but all kernels share a module, so that they
     make one PTX file, and equal kernels become one. Constants and floating-point
-    arithmetic move into the kernels that use them.
+    arithmetic move into the kernels that use them. Operands past 4 KiB are
+    passed in a table.
   }];
   let dependentDialects = [
-    "::mlir::complex::ComplexDialect", "::mlir::gpu::GPUDialect"
+    "::mlir::LLVM::LLVMDialect", "::mlir::complex::ComplexDialect",
+    "::mlir::gpu::GPUDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"
   ];
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import json
 import math
 import statistics
@@ -13,59 +14,61 @@ import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from . import manifest
-from .device import CupyDevice
-from .manifest import Array, Json
+from .device import Array, Call, Device
 from .peer import TorchPeer
-from .tensors import Tensor, element_bytes, load
+from .tensors import Json, Tensor, load
 
 COLUMNS = ("default", "torch deterministic", "reassoc", "torch atomic")
+
+
+@dataclass
+class Bundle:
+    folder: Path
+    device: Device
+    torch: Any
 
 
 @dataclass
 class Outcome:
     outputs: list[Tensor]
     error: str
-    device: CupyDevice
-    replay: Callable[[], None]
+    call: Call
 
 
-def execute(folder: Path, case: Json, program: str) -> Outcome:
+def execute(bundle: Bundle, case: Json, program: str) -> Outcome:
     """Run one program. Its outputs are its results, then the arguments that it writes."""
-    device = CupyDevice(folder / f"{program}.ptx")
-    arguments: list[int | Array] = []
+    arguments: list[Any] = []
     for description in case["arguments"]:
         if isinstance(description, int):
             arguments.append(description)
-            continue
-        array = load(folder, description).array
-        address = device.allocate(max(array.nbytes, 1))
-        device.write(address, array.tobytes())
-        arguments.append(Array.contiguous(address, array.shape))
+        else:
+            tensor = load(bundle.folder, description, bundle.torch)
+            arguments.append(Array(bundle.device.upload(tensor.data), tensor.shape))
 
+    call = Call(bundle.device, program, arguments, case["ranks"])
+    dtypes = [output["dtype"] for output in case["outputs"]]
+    widths = [getattr(bundle.torch, dtype).itemsize for dtype in dtypes]
     results, error = [], ""
     try:
-        steps = json.loads((folder / f"{program}.json").read_text())
-        results = manifest.run(steps, device, arguments)
+        call()
+        results = call.results(widths)
     except (IndexError, ValueError, ZeroDivisionError) as raised:
         error = f"{type(raised).__name__}: {raised}"
-    replay = device.recorded()
-
-    outputs = []
     arrays = [*results, *(arguments[number] for number in case["written"])]
-    for output, expected in zip(arrays, case["outputs"], strict=False):
-        assert isinstance(output, Array)
-        dtype = expected["dtype"]
-        data = device.read(output.address, math.prod(output.sizes) * element_bytes(dtype))
-        outputs.append(Tensor.from_bytes(dtype, output.sizes, data))
-    return Outcome(outputs, error, device, replay)
+    outputs = [
+        Tensor(dtype, x.shape, bundle.device.download(x.address, math.prod(x.shape) * width))
+        for x, dtype, width in zip(arrays, dtypes, widths, strict=False)
+    ]
+    return Outcome(outputs, error, call)
 
 
-def find_fault(case: Json, outcome: Outcome) -> str | None:
+def find_fault(bundle: Bundle, case: Json, outcome: Outcome) -> str | None:
     if bool(outcome.error) != bool(case["error"]) or case["error"] not in outcome.error:
         return f"expected {case['error'] or 'no error'}, but got {outcome.error or 'none'}"
-    if [each.digest() for each in outcome.outputs] != [each["sha256"] for each in case["outputs"]]:
+    digests = [each.digest(bundle.torch) for each in outcome.outputs]
+    if digests != [each["sha256"] for each in case["outputs"]]:
         return "the result does not have the reference's bits"
     return None
 
@@ -84,9 +87,12 @@ def measure(call: Callable[[], object], wait: Callable[[], None], repeats: int) 
     return 1e6 * statistics.median(rounds)
 
 
-def time_torch(folder: Path, case: Json, exact: Outcome, peer: TorchPeer, repeats: int) -> Json:
+def time_torch(bundle: Bundle, case: Json, exact: Outcome, peer: TorchPeer, repeats: int) -> Json:
     """Leaves out a mode that torch does not have, or in which its answer is another."""
-    operands = {name: load(folder, each) for name, each in case["torch"]["operands"].items()}
+    operands = {
+        name: load(bundle.folder, each, bundle.torch)
+        for name, each in case["torch"]["operands"].items()
+    }
     call, expected = peer.prepare(case["torch"], operands), exact.outputs[0]
     times = {}
     for column in ("torch deterministic", "torch atomic"):
@@ -96,26 +102,27 @@ def time_torch(folder: Path, case: Json, exact: Outcome, peer: TorchPeer, repeat
             except RuntimeError as error:
                 print(f"{case['name']}: no {column}: {str(error).splitlines()[0]}")
                 continue
-            if answer.is_close_to(expected):
-                times[column] = measure(call, exact.device.synchronize, repeats)
+            if answer.is_close_to(expected, bundle.torch):
+                times[column] = measure(call, bundle.device.synchronize, repeats)
             else:
                 print(f"{case['name']}: {column} gives another answer")
     return times
 
 
-def run_case(folder: Path, case: Json, peer: TorchPeer | None, repeats: int) -> Json:
-    exact = execute(folder, case, case["program"])
-    report: Json = {"name": case["name"], "fault": find_fault(case, exact)}
+def run_case(bundle: Bundle, case: Json, peer: TorchPeer | None, repeats: int) -> Json:
+    exact = execute(bundle, case, case["program"])
+    report: Json = {"name": case["name"], "fault": find_fault(bundle, case, exact)}
     ours = {"default": exact}
     if not report["fault"] and "reassoc_program" in case:
-        loose = ours["reassoc"] = execute(folder, case, case["reassoc_program"])
-        if loose.error or not loose.outputs[0].is_close_to(exact.outputs[0]):
+        loose = ours["reassoc"] = execute(bundle, case, case["reassoc_program"])
+        if loose.error or not loose.outputs[0].is_close_to(exact.outputs[0], bundle.torch):
             report["fault"] = f"under reassoc: {loose.error or 'far from the reference'}"
     if peer and "torch" in case and not report["fault"]:
         report["microseconds"] = {
-            column: measure(outcome.replay, outcome.device.synchronize, repeats)
+            column: measure(outcome.call, bundle.device.synchronize, repeats)
             for column, outcome in ours.items()
-        } | time_torch(folder, case, exact, peer, repeats)
+        } | time_torch(bundle, case, exact, peer, repeats)
+    bundle.device.free_all()
     return report
 
 
@@ -149,7 +156,7 @@ def print_summary(reports: Sequence[Json]) -> None:
 def main(bundle: str, argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="run only the cases whose name holds one of these")
-    parser.add_argument("--check-only", action="store_true", help="time nothing; needs no torch")
+    parser.add_argument("--check-only", action="store_true", help="time nothing")
     parser.add_argument("--repeats", type=int, default=20, help="calls in each timed round")
     parser.add_argument("--torch-device", default="cuda", help="where torch runs (default: cuda)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
@@ -171,10 +178,13 @@ def main(bundle: str, argv: Sequence[str] | None = None) -> int:
         if not cases:
             parser.error(f"no case has a name like {' or '.join(options.names)}")
         try:
+            opened = Bundle(
+                folder, Device(folder / "programs.so"), importlib.import_module("torch")
+            )
             peer = None if options.check_only else TorchPeer(options.torch_device)
-            reports = [run_case(folder, case, peer, options.repeats) for case in cases]
-        except ImportError as error:
-            print(f"error: the bundle needs CuPy, and torch for timing: {error}", file=sys.stderr)
+            reports = [run_case(opened, case, peer, options.repeats) for case in cases]
+        except (ImportError, MemoryError, OSError, RuntimeError) as error:
+            print(f"error: {error}", file=sys.stderr)
             return 1
 
     print_summary(reports)

@@ -7,10 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
-from .manifest import Json
-from .tensors import Tensor
+from .tensors import Json, Tensor
 
 
 def _spread(index: Any, like: Any, axis: int) -> Any:
@@ -59,8 +56,7 @@ class TorchPeer:
         return lambda: _compute(call, **tensors)
 
     def download(self, result: Any, dtype: str) -> Tensor:
-        stored = result.view(self._torch.int16) if dtype == "bfloat16" else result
-        return Tensor.from_bytes(dtype, tuple(result.shape), stored.cpu().numpy().tobytes())
+        return Tensor.of(dtype, result.cpu())
 
     @contextmanager
     def mode(self, *, deterministic: bool) -> Iterator[None]:
@@ -72,7 +68,4 @@ class TorchPeer:
             self._torch.use_deterministic_algorithms(before)
 
     def _upload(self, tensor: Tensor) -> Any:
-        if tensor.dtype == "bfloat16":
-            bits = self._torch.tensor(tensor.array.view(np.int16), device=self._device)
-            return bits.view(self._torch.bfloat16)
-        return self._torch.tensor(tensor.array, device=self._device)
+        return tensor.elements(self._torch).reshape(tensor.shape).to(self._device)

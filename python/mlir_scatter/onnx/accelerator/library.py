@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 import platform
-import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from onnx import helper
 
-from ... import paths
 from ..._kernels import make_options
 from ..._library import native
+from ..._linking import find_runtime, link
 from ..._progress import progress
 from ..._runtime import get_num_threads
 from ...aot import resolve_machine
-from .. import isolation
 from .functions import Function
 
 #: The x86-64 level that the library asks of a CPU before it runs code for these.
 _LEVELS = {"x86-64": 1, "x86-64-v3": 3, "x86-64-v4": 4}
-_SYSTEM_LIBRARIES = ("libc.so.6", "libm.so.6", "libpthread.so.0")
 
 
 @dataclass(frozen=True)
@@ -79,18 +75,8 @@ def _compile(text: str, symbol: str, triple: str, cpu: str) -> bytes:
     return native.compile_ahead(text, options)[1]
 
 
-def _link(*commands: list[str]) -> str:
-    return "".join(map(native.run_linker, commands))
-
-
 def build_library(functions: Sequence[Function], machines: Machines, domain: str) -> bytes:
-    try:
-        host = paths.onnxruntime_host(machines.arch)
-    except FileNotFoundError:
-        raise RuntimeError(
-            f"this installation cannot link for {machines.arch}: it was built without "
-            f"{machines.arch}-linux-gnu-g++"
-        ) from None
+    runtime = find_runtime(machines.arch)
     jobs = [
         (function.text, f"region{number}_{variant}", machines.triple, cpu)
         for number, function in enumerate(functions)
@@ -103,35 +89,4 @@ def build_library(functions: Sequence[Function], machines: Machines, domain: str
         objects += progress(pool.map(lambda job: _compile(*job), jobs), "compiling", len(jobs))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        files = {f"{number}.o": code for number, code in enumerate(objects)}
-        files["empty.o"] = native.library_table(machines.triple, [], b"")
-        files["exports"] = b"{ global: RegisterCustomOps; local: *; };"
-        files["nothing"] = b"{ local: *; };"
-        for file, content in files.items():
-            (folder / file).write_bytes(content)
-        # Empty stand-ins give the library its dependencies, with no sysroot of the target.
-        commands = [
-            [
-                "-shared",
-                f"{folder}/empty.o",
-                f"--version-script={folder}/nothing",
-                "-soname",
-                x,
-                "-o",
-                f"{folder}/{x}",
-            ]
-            for x in _SYSTEM_LIBRARIES
-        ]
-        inputs = [*list(files)[: len(objects)], *_SYSTEM_LIBRARIES]
-        commands.append(
-            [
-                *("-shared", "--gc-sections", "--strip-all", "--eh-frame-hdr", "-z", "now"),
-                *(f"--version-script={folder}/exports", "-o", f"{folder}/library", str(host)),
-                *(f"{folder}/{file}" for file in inputs),
-            ]
-        )
-        if errors := isolation.call(_link, *commands):
-            raise RuntimeError(f"linking failed: {errors.strip()}")
-        return (folder / "library").read_bytes()
+    return link(objects, runtime, machines.triple, ["RegisterCustomOps"])

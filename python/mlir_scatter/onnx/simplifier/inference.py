@@ -13,7 +13,7 @@ from ..._ir import layout
 from ..._ir.builder import Builder, dimension
 from ..._ir.sizes import Size
 from ..._ir.types import F32, I64, TRACKED_ELEMENTS, Element, Tensor, known_tensor
-from .. import isolation
+from ... import _isolation
 from ..errors import ModelError, UnsupportedError
 from ..graphs import DEFAULT_DOMAINS, all_nodes, names_read, subgraphs
 from ..importer import GraphImporter, InputType, declared_type, is_supported
@@ -203,8 +203,8 @@ class ShapeInference(GraphImporter):
                 if tensor.tracked is not None and tensor.constant is not None:
                     data[name] = numpy_helper.from_array(tensor.constant, name)
         try:
-            inferred = isolation.call(_infer_node, node, self.opset, types, data)
-        except isolation.CrashError:
+            inferred = _isolation.call(_infer_node, node, self.opset, types, data)
+        except _isolation.CrashError:
             return
         if not inferred:
             return

@@ -1,8 +1,8 @@
 //===- CudaDriver.h - The part of cuda.h that we use ------------*- C++ -*-===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
-#ifndef SCATTER_LIB_GPU_CUDADRIVER_H
-#define SCATTER_LIB_GPU_CUDADRIVER_H
+#ifndef SCATTER_LIB_RUNTIME_CUDADRIVER_H
+#define SCATTER_LIB_RUNTIME_CUDADRIVER_H
 
 #include <cstddef>
 #include <cstdint>
@@ -17,7 +17,10 @@ using Pointer = unsigned long long;
 
 inline constexpr Result kSuccess = 0;
 inline constexpr Result kOutOfMemory = 2;
-inline constexpr int kComputeCapabilityMajor = 75;
+inline constexpr Result kNotReady = 600;
+inline constexpr int kComputeCapabilityMajor = 75, kHasMemoryPools = 115;
+inline constexpr unsigned kEventWithoutTiming = 2, kHostMemoryMapped = 2;
+inline constexpr uintptr_t kPerThreadStream = 2;
 inline constexpr int kReleaseThreshold = 4;
 
 struct PoolProperties {
@@ -51,6 +54,14 @@ struct PoolProperties {
     (void *, Pointer, size_t, Handle))                                         \
   X(cuMemcpyDtoDAsync, cuMemcpyDtoDAsync_v2,                                   \
     (Pointer, Pointer, size_t, Handle))                                        \
+  X(cuMemHostAlloc, cuMemHostAlloc, (void **, size_t, unsigned))               \
+  X(cuCtxSynchronize, cuCtxSynchronize, ())                                    \
+  X(cuStreamIsCapturing, cuStreamIsCapturing, (Handle, int *))                 \
+  X(cuStreamWaitEvent, cuStreamWaitEvent, (Handle, Handle, unsigned))          \
+  X(cuEventCreate, cuEventCreate, (Handle *, unsigned))                        \
+  X(cuEventRecord, cuEventRecord, (Handle, Handle))                            \
+  X(cuEventQuery, cuEventQuery, (Handle))                                      \
+  X(cuEventDestroy, cuEventDestroy_v2, (Handle))                               \
   X(cuStreamSynchronize, cuStreamSynchronize, (Handle))                        \
   X(cuLaunchKernel, cuLaunchKernel,                                            \
     (Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,       \
@@ -65,4 +76,4 @@ struct Driver {
 
 } // namespace mlir::scatter::cuda
 
-#endif // SCATTER_LIB_GPU_CUDADRIVER_H
+#endif // SCATTER_LIB_RUNTIME_CUDADRIVER_H
