@@ -2,10 +2,13 @@
 
 GRAPH.npz holds x [N, F], y [N], edge_index [2, E] and the masks train_mask, val_mask and
 test_mask [N]. A graph with no x gets random features, which is only good for timing.
+
+Under torchrun, each rank takes a block of the nodes and a share of the edges.
 """
 
 import argparse
 import hashlib
+import os
 import statistics
 import sys
 import zipfile
@@ -14,13 +17,30 @@ from pathlib import Path
 
 import numpy as np
 import torch
+import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm  # type: ignore[import-untyped]
 
+import mlir_scatter.distributed as msd
 import mlir_scatter.torch as mst
 
 MASKS = ("train_mask", "val_mask", "test_mask")
+
+
+def own_share(count: int) -> slice:
+    rank, world = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+    return slice(count * rank // world, count * (rank + 1) // world)
+
+
+def is_first() -> bool:
+    return not dist.is_initialized() or dist.get_rank() == 0
+
+
+def sum_over_ranks(value: Tensor) -> Tensor:
+    if dist.is_initialized():
+        dist.all_reduce(value)
+    return value
 
 
 @dataclass
@@ -32,9 +52,28 @@ class Edges:
     weights: Tensor
     size: int
 
-    def times(self, dense: Tensor, dropout: float = 0.0) -> Tensor:
-        weights = functional.dropout(self.weights, dropout)
-        return mst.propagate(dense, self.sources, self.targets, weights, size=self.size)
+    def times(self, dense: Tensor, dropout: float) -> Tensor:
+        """This rank's rows of the product with a matrix that all ranks hold."""
+        rows, weights = own_share(self.size), functional.dropout(self.weights, dropout)
+        own = slice(*torch.searchsorted(self.targets, torch.tensor([rows.start, rows.stop])))
+        edges = self.sources[own], self.targets[own] - rows.start, weights[own]
+        return mst.propagate(dense, *edges, size=rows.stop - rows.start)
+
+
+class Adjacency:
+    """A square matrix that takes and gives this rank's rows."""
+
+    def __init__(self, edges: Edges) -> None:
+        own, rows = own_share(len(edges.targets)), own_share(edges.size)
+        self.sources, self.targets = edges.sources[own], edges.targets[own]
+        self.weights, self.size = edges.weights[own], rows.stop - rows.start
+        self.comm = dist.group.WORLD
+        self.plan = self.comm and msd.plan(self.targets, self.size, comm=self.comm)
+
+    def times(self, dense: Tensor) -> Tensor:
+        if self.plan:
+            return msd.propagate(dense, self.sources, self.plan, self.weights, comm=self.comm)
+        return mst.propagate(dense, self.sources, self.targets, self.weights, size=self.size)
 
 
 @dataclass
@@ -42,7 +81,9 @@ class Graph:
     # Bag-of-words features are sparse, so the first layer's product is an aggregation too.
     features: Edges
     num_features: int
-    adjacency: Edges
+    adjacency: Adjacency
+    num_classes: int
+    # Of this rank's nodes.
     labels: Tensor
     masks: dict[str, Tensor]
 
@@ -80,9 +121,10 @@ def load_graph(path: Path) -> Graph:
     return Graph(
         features=Edges(columns, rows, x[rows, columns], nodes),
         num_features=x.size(1),
-        adjacency=normalized_adjacency(arrays["edge_index"].long(), nodes),
-        labels=arrays["y"].long(),
-        masks={key: arrays[key].bool() for key in MASKS},
+        adjacency=Adjacency(normalized_adjacency(arrays["edge_index"].long(), nodes)),
+        num_classes=int(arrays["y"].max()) + 1,
+        labels=arrays["y"].long()[own_share(nodes)],
+        masks={key: arrays[key].bool()[own_share(nodes)] for key in MASKS},
     )
 
 
@@ -95,26 +137,34 @@ class GCN(nn.Module):
     def forward(self, graph: Graph) -> Tensor:
         dropout = 0.5 if self.training else 0.0
         hidden = graph.adjacency.times(graph.features.times(self.first, dropout)).relu()
-        return graph.adjacency.times(functional.dropout(hidden, dropout) @ self.second)
+        # Every rank draws for all nodes, so the draws do not depend on the number of ranks.
+        kept = functional.dropout(torch.ones(graph.features.size, hidden.size(1)), dropout)
+        return graph.adjacency.times((hidden * kept[own_share(len(kept))]) @ self.second)
 
 
 @torch.no_grad()
 def accuracy(model: GCN, graph: Graph, split: str) -> float:
     right: Tensor = model.eval()(graph).argmax(dim=1) == graph.labels
-    return right[graph.masks[split]].float().mean().item()
+    mask = graph.masks[split]
+    return (sum_over_ranks(right[mask].sum()) / sum_over_ranks(mask.sum())).item()
 
 
 def train(graph: Graph, seed: int, epochs: int, hidden: int) -> GCN:
     torch.manual_seed(seed)
-    model = GCN(graph.num_features, hidden, int(graph.labels.max()) + 1)
+    model = GCN(graph.num_features, hidden, graph.num_classes)
     optimizer = torch.optim.Adam([model.first], lr=0.01, weight_decay=5e-4)
     optimizer.add_param_group({"params": [model.second], "weight_decay": 0.0})
     mask = graph.masks["train_mask"]
-    with tqdm(range(epochs), desc=f"seed {seed}", unit="epoch") as progress:
+    count = sum_over_ranks(mask.sum())
+    with tqdm(range(epochs), desc=f"seed {seed}", unit="epoch", disable=not is_first()) as progress:
         for _ in progress:
             optimizer.zero_grad()
-            loss = functional.cross_entropy(model.train()(graph)[mask], graph.labels[mask])
+            scores = model.train()(graph)[mask]
+            loss = functional.cross_entropy(scores, graph.labels[mask], reduction="sum") / count
             loss.backward()  # type: ignore[no-untyped-call]
+            for parameter in model.parameters():
+                sum_over_ranks(parameter.grad)
+            loss = sum_over_ranks(loss.detach())
             optimizer.step()
             validation = accuracy(model, graph, "val_mask")
             progress.set_postfix(loss=f"{loss:.3f}", val=f"{validation:.1%}", refresh=False)
@@ -136,6 +186,8 @@ def main() -> None:
     args = parser.parse_args()
     if min(args.seeds, args.epochs, args.hidden) < 1:
         parser.error("--seeds, --epochs and --hidden must be at least 1")
+    if "TORCHELASTIC_RUN_ID" in os.environ:
+        dist.init_process_group("gloo")
     try:
         graph = load_graph(args.graph)
     except (OSError, ValueError, IndexError, TypeError, zipfile.BadZipFile) as error:
@@ -147,8 +199,12 @@ def main() -> None:
     for seed in range(args.seed, args.seed + args.seeds):
         model = train(graph, seed, args.epochs, args.hidden)
         scores.append(accuracy(model, graph, "test_mask"))
-        print(f"seed {seed}: test accuracy {scores[-1]:.1%}, weights {fingerprint(model)}")
-    print(f"mean test accuracy: {statistics.mean(scores):.2%}")
+        if is_first():
+            print(f"seed {seed}: test accuracy {scores[-1]:.1%}, weights {fingerprint(model)}")
+    if is_first():
+        print(f"mean test accuracy: {statistics.mean(scores):.2%}")
+    if dist.is_initialized():
+        dist.destroy_process_group()
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 // op on slices, and takes the whole of each dimension that an index addresses.
 // Only a tile that a consumer asks for may be a part of such a dimension.
 
+#include "NamedLoops.h"
 #include "Tiles.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -14,7 +15,6 @@
 #include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 #include "mlir/Interfaces/TilingInterface.h"
 #include "scatter/Builders/Combine.h"
-#include "scatter/IR/ElementTypes.h"
 #include "scatter/IR/Overlap.h"
 #include "scatter/IR/Rewriting.h"
 #include "scatter/IR/ViewLayout.h"
@@ -22,66 +22,6 @@
 
 using namespace mlir;
 using namespace mlir::scatter;
-
-namespace {
-/// For each dimension of an operand, its loop or `kKeyDim` to take it whole.
-using LoopsOfDims = SmallVector<int64_t>;
-
-struct LoopNest {
-  /// For each loop, the operand and dimension that give its trip count.
-  SmallVector<std::pair<Value, int64_t>> sizes;
-  /// For each operand.
-  SmallVector<LoopsOfDims> operands;
-  /// The operand that is the first destination.
-  static constexpr unsigned kInit = 2;
-
-  /// A loop that no destination dimension follows revisits elements.
-  bool isParallel(int64_t loop) const {
-    return llvm::is_contained(operands[kInit], loop);
-  }
-  int64_t getNumLoops() const { return static_cast<int64_t>(sizes.size()); }
-};
-} // namespace
-
-static LoopNest describe(WindowOp op) {
-  int64_t rank = op.getUpdates().getType().getRank();
-  LoopsOfDims updates = llvm::to_vector(llvm::seq(rank)), data = updates;
-  data[normalizeAxis(op.getAxis(), rank)] = kKeyDim;
-  LoopNest nest{{}, {updates, {0}, data}};
-  for (int64_t dim : updates)
-    nest.sizes.emplace_back(op.getUpdates(), dim);
-  return nest;
-}
-
-static LoopNest describe(IndexedOpInterface op, const Addressing &addressing) {
-  LoopsOfDims values, indices = addressing.indexLoops;
-  if (!addressing.scalarValues)
-    llvm::append_range(values, llvm::seq(addressing.numLoops));
-  if (addressing.tuples)
-    indices.push_back(kKeyDim);
-
-  LoopNest nest{{}, {addressing.binding, indices, values}};
-  if (isa<ScatterOpInterface>(*op)) {
-    nest.operands = {values, indices};
-    nest.operands.resize(op->getNumOperands(), addressing.binding);
-  }
-  for (int64_t loop : llvm::seq(addressing.numLoops)) {
-    DimRef size = addressing.getLoopSize(loop);
-    nest.sizes.emplace_back(getOperand(op, size.operand), size.dim);
-  }
-  return nest;
-}
-
-/// An op with an unranked operand has no known loops.
-static LoopNest describe(Operation *op) {
-  if (!llvm::all_of(op->getOperandTypes(),
-                    llvm::IsaPred<RankedTensorType, MemRefType>))
-    return {};
-  if (auto window = dyn_cast<WindowOp>(op))
-    return describe(window);
-  auto indexed = cast<IndexedOpInterface>(op);
-  return describe(indexed, indexed.getAddressing().value_or(Addressing()));
-}
 
 /// Whether the tile is known to span all of `loop`.
 static bool spans(OpBuilder &b, const LoopNest &nest, const Slice &tile,
@@ -176,8 +116,8 @@ static void checkNoOverlap(OpBuilder &b, Operation *op) {
 
 /// Makes `tile`, whose destination is `part` of that of `op`, count its keys
 /// from the corner of that part and drop the updates outside it.
-static void rebaseKeys(ScatterOpInterface tile, ScatterOpInterface op,
-                       const Slice &part) {
+static void rebaseToPart(ScatterOpInterface tile, ScatterOpInterface op,
+                         const Slice &part) {
   Emitter e(tile);
   Addressing addressing = *op.getAddressing();
   SmallVector<Value> sizes, corner;
@@ -188,44 +128,15 @@ static void rebaseKeys(ScatterOpInterface tile, ScatterOpInterface op,
     corner.push_back(e.size(part.offsets[dim]));
     isWhole &= spans(part.offsets[dim], part.sizes[dim], sizes.back());
   }
-  if (isWhole)
-    return;
-
-  Value indices = tile.getIndices();
-  if (mayRaiseIndexError(op))
-    indices = buildIndexCheck(e, op, indices, sizes, addressing.firstKeyDim,
-                              addressing.tuples, AffineMap());
-  auto type = cast<ShapedType>(indices.getType());
-  bool isUnsigned = type.getElementType().isUnsignedInteger(),
-       clamps = op.getBounds() == Bounds::Clamp;
-  auto rebase = [&](ValueRange in) {
-    Val size = e(sizes.front()), first = e(corner.front());
-    for (int64_t other : llvm::seq<int64_t>(1, addressing.depth)) {
-      Val isIt = e(linalg::IndexOp::create(e, type.getRank() - 1)).eq(other);
-      size = isIt.select(sizes[other], size);
-      first = isIt.select(corner[other], first);
-    }
-    Value index = castSignedness(e, e.getLoc(), in[0],
-                                 getSignless(type.getElementType()));
-    Val key = e(KeyOp::create(e, index, size, isUnsigned,
-                              op.getWrapNegative() && !isUnsigned, clamps));
-    return (key - first).to(e.getI64Type());
-  };
-  indices = buildElementwise(e, getMixedShape(e, indices), e.getI64Type(),
-                             {indices}, rebase);
-  expandKeys(indices.getDefiningOp());
-  tile.getIndicesMutable().set(indices);
-  tile.setBounds(Bounds::Drop);
-  tile.setWrapNegative(false);
-  tile.setUnique(op.getUnique() && !clamps);
-  tile.setSorted(false);
+  if (!isWhole)
+    rebaseKeys(tile, op, sizes, corner);
 }
 
 /// `part` is what the tile writes, if that does not follow from its loops.
 static FailureOr<TilingResult> buildTile(OpBuilder &b, Operation *op,
                                          const Slice &tile,
                                          const Slice *part = nullptr) {
-  LoopNest nest = describe(op);
+  LoopNest nest = describeLoops(op);
   if (nest.operands.empty())
     return op->emitOpError("cannot be tiled: an operand is unranked");
   if (StringRef obstacle = findObstacle(b, op, nest, tile, part);
@@ -251,7 +162,7 @@ static FailureOr<TilingResult> buildTile(OpBuilder &b, Operation *op,
                     resultTypes);
   Operation *tiled = clone(b, op, resultTypes, operands);
   if (auto scatter = dyn_cast<ScatterOpInterface>(tiled); scatter && part)
-    rebaseKeys(scatter, cast<ScatterOpInterface>(op), *part);
+    rebaseToPart(scatter, cast<ScatterOpInterface>(op), *part);
   result.tiledOps.push_back(tiled);
   llvm::append_range(result.tiledValues, tiled->getResults());
   return result;
@@ -263,7 +174,7 @@ struct TilingModel : TilingInterface::ExternalModel<TilingModel<OpTy>, OpTy> {
   using Sizes = ArrayRef<OpFoldResult>;
 
   SmallVector<utils::IteratorType> getLoopIteratorTypes(Operation *op) const {
-    LoopNest nest = describe(op);
+    LoopNest nest = describeLoops(op);
     return llvm::map_to_vector(
         llvm::seq(nest.getNumLoops()), [&](int64_t loop) {
           return nest.isParallel(loop) ? utils::IteratorType::parallel
@@ -272,7 +183,7 @@ struct TilingModel : TilingInterface::ExternalModel<TilingModel<OpTy>, OpTy> {
   }
 
   SmallVector<Range> getIterationDomain(Operation *op, OpBuilder &b) const {
-    return llvm::map_to_vector(describe(op).sizes, [&](auto size) {
+    return llvm::map_to_vector(describeLoops(op).sizes, [&](auto size) {
       return Range{
           b.getIndexAttr(0),
           linalg::createFoldedDimOp(b, op->getLoc(), size.first, size.second),
@@ -293,7 +204,7 @@ struct TilingModel : TilingInterface::ExternalModel<TilingModel<OpTy>, OpTy> {
                         SmallVector<OpFoldResult> &resultSizes) const {
     unsigned init = LoopNest::kInit + resultNumber;
     Slice slice =
-        getDestSlice(b, op->getOperand(init), describe(op).operands[init],
+        getDestSlice(b, op->getOperand(init), describeLoops(op).operands[init],
                      {llvm::to_vector(offsets), llvm::to_vector(sizes)});
     resultOffsets = slice.offsets;
     resultSizes = slice.sizes;
@@ -304,7 +215,7 @@ struct TilingModel : TilingInterface::ExternalModel<TilingModel<OpTy>, OpTy> {
                                                   unsigned resultNumber,
                                                   Sizes offsets,
                                                   Sizes sizes) const {
-    LoopNest nest = describe(op);
+    LoopNest nest = describeLoops(op);
     if (nest.operands.empty())
       return failure();
     // A gather's loops are those of its result.

@@ -18,3 +18,6 @@ add_scatter_library(ScatterPipelines
   ScatterToVector
   ScatterToGPU
   ScatterToLLVM)
+if(TARGET ScatterToMPI)
+  target_link_libraries(ScatterPipelines PUBLIC ScatterToMPI)
+endif()

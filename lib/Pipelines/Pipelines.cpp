@@ -10,6 +10,7 @@
 #include "scatter/Conversion/ScatterToGPU/Passes.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 #include "scatter/Conversion/ScatterToLinalg/Passes.h"
+#include "scatter/Conversion/ScatterToMPI/Passes.h"
 #include "scatter/Conversion/ScatterToReference/Passes.h"
 #include "scatter/Conversion/ScatterToSCF/Passes.h"
 #include "scatter/Optimize/Passes.h"
@@ -18,6 +19,7 @@
 #include "scatter/Transforms/Passes.h"
 #include "scatter/Vectorize/Passes.h"
 #include "scatter/Views/Passes.h"
+#include "llvm/Config/llvm-config.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -225,4 +227,13 @@ void scatter::registerPipelines() {
                       buildTargetPipeline(pm, CpuTarget::Cpu, options);
                       pm.addPass(createVerifyLoweredPass({/*toLLVM=*/true}));
                     });
+#if LLVM_VERSION_MAJOR >= 22
+  registerOnModules("scatter-lower-to-mpi",
+                    "Lower a sharded module to one rank's LLVM dialect code",
+                    [](OpPassManager &pm, const PipelineOptions &options) {
+                      buildToMPIPipeline(pm);
+                      buildTargetPipeline(pm, CpuTarget::Cpu, options);
+                      pm.addPass(createVerifyLoweredPass({/*toLLVM=*/true}));
+                    });
+#endif
 }

@@ -7,6 +7,7 @@
 #include "scatter/Conversion/ScatterToGPU/Passes.h"
 #include "scatter/Conversion/ScatterToLLVM/Passes.h"
 #include "scatter/Conversion/ScatterToLinalg/Passes.h"
+#include "scatter/Conversion/ScatterToMPI/Passes.h"
 #include "scatter/Conversion/ScatterToReference/Passes.h"
 #include "scatter/Conversion/ScatterToSCF/Passes.h"
 #include "scatter/Conversion/ScatterToVector/Passes.h"
@@ -20,6 +21,7 @@
 #include "scatter/Transforms/Passes.h"
 #include "scatter/Vectorize/Passes.h"
 #include "scatter/Views/Passes.h"
+#include "llvm/Config/llvm-config.h"
 
 #include <mutex>
 
@@ -28,6 +30,9 @@ using namespace mlir;
 void scatter::registerScatterDialect(DialectRegistry &registry) {
   registry.insert<ScatterDialect>();
   registerBufferizationModels(registry);
+#if LLVM_VERSION_MAJOR >= 22
+  registerShardingModels(registry);
+#endif
   registerTilingModels(registry);
   registerValueBoundsModels(registry);
   registerTransformDialectExtension(registry);
@@ -49,6 +54,9 @@ void scatter::registerScatterPasses() {
     registerToVector();
     registerToGPU();
     registerToLLVM();
+#if LLVM_VERSION_MAJOR >= 22
+    registerToMPI();
+#endif
     registerPipelines();
   });
 }

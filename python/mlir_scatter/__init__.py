@@ -28,6 +28,7 @@ from .views import contiguous, is_contiguous, reshape, transpose, view, view_as
 
 if TYPE_CHECKING:
     from . import aot as aot
+    from . import distributed as distributed
     from . import gpu as gpu
     from . import gradients as gradients
     from . import onnx as onnx
@@ -73,7 +74,18 @@ __all__ = [
 ]
 
 # These load on first use, since some of them import onnx or torch.
-_SUBMODULES = ("aot", "gpu", "gradients", "onnx", "paths", "pyg", "tf", "torch", "torch_scatter")
+_SUBMODULES = (
+    "aot",
+    "distributed",
+    "gpu",
+    "gradients",
+    "onnx",
+    "paths",
+    "pyg",
+    "tf",
+    "torch",
+    "torch_scatter",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,8 @@
 namespace mlir::scatter {
 
 void registerBufferizationModels(DialectRegistry &registry);
+/// From LLVM 22 on.
+void registerShardingModels(DialectRegistry &registry);
 void registerTilingModels(DialectRegistry &registry);
 void registerValueBoundsModels(DialectRegistry &registry);
 

@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 
 import onnx
 
-from .._ir.types import Array
 from .. import _isolation
+from .._ir.types import Array
 from .graphs import all_nodes
 from .saving import save_model
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 import onnx
 from onnx import helper, numpy_helper, shape_inference
 
+from ... import _isolation
 from ..._ir import layout
 from ..._ir.builder import Builder, dimension
 from ..._ir.sizes import Size
 from ..._ir.types import F32, I64, TRACKED_ELEMENTS, Element, Tensor, known_tensor
-from ... import _isolation
 from ..errors import ModelError, UnsupportedError
 from ..graphs import DEFAULT_DOMAINS, all_nodes, names_read, subgraphs
 from ..importer import GraphImporter, InputType, declared_type, is_supported

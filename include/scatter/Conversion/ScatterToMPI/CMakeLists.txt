@@ -1,0 +1,1 @@
+add_scatter_passes(ScatterToMPI)

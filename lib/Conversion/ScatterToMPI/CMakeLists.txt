@@ -1,0 +1,5 @@
+add_scatter_library(ScatterToMPI
+  Collectives.cpp
+  Passes.cpp
+
+  LINK ScatterBuilders)
