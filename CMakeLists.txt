@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(mlir-scatter VERSION 0.1.0 LANGUAGES C CXX)
+project(mlir-scatter VERSION 0.2.0 LANGUAGES C CXX)
 
 option(SCATTER_BUILD_PYTHON "Build the Python extension module" ON)
 option(SCATTER_BUILD_TESTS "Configure the lit and unit tests" ON)
+option(SCATTER_SELF_CONTAINED "Build only a Python package that needs no MLIR installed" OFF)
 option(SCATTER_USE_PCH "Precompile the common MLIR headers" ON)
 
 set(CMAKE_CXX_STANDARD 17)
@@ -17,6 +18,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(FindAsanRuntime)
 include(FindSupportedMLIR)
 include(ScatterLibrary)
+include(SelfContained)
 
 add_subdirectory(include/scatter)
 add_subdirectory(lib)

@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 SEEDS ?= 0:999
 CXX_FILES = $(shell find include lib tools python test examples -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
-.PHONY: build demo test lint format bench sanitize wheel test-flows test-install test-llvm21 test-programs test-versions clean
+.PHONY: build demo test test-quick lint format bench sanitize wheel test-flows test-install test-llvm21 test-programs test-versions clean
 .NOTPARALLEL:
 
 build:
@@ -23,6 +23,12 @@ test: build
 	cmake --build --preset default
 	ctest --preset default
 	$(VENV)/python -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
+
+# For daily work: the passes, the runtime, and the Python calls against the reference.
+test-quick: build
+	scripts/setup.sh test
+	ctest --preset default
+	$(VENV)/python -m pytest test/python/core test/python/graph --numprocesses $(JOBS) --maxprocesses 8
 
 test-flows: build
 	scripts/setup.sh test
@@ -67,11 +73,15 @@ sanitize:
 	cmake --workflow --preset sanitize
 
 wheel:
-	scripts/setup.sh build
-	$(VENV)/python -m pip wheel --no-deps --wheel-dir dist .
+	scripts/setup.sh wheel
+	rm -rf dist build-wheel/*.whl
+	$(VENV)/python -m pip wheel --no-deps --no-build-isolation --wheel-dir build-wheel \
+	  --config-settings build-dir=build-wheel .
+	PATH="$(CURDIR)/$(VENV):$$PATH" auditwheel repair --wheel-dir dist build-wheel/*.whl
 
 # Compiles everything twice more, so it is not part of `test`.
 test-install: wheel
+	scripts/setup.sh test
 	scripts/test-install.sh dist/*.whl
 	scripts/test-install.sh 'git+file://$(CURDIR)'
 

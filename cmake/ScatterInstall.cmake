@@ -23,7 +23,7 @@ install(EXPORT ScatterTargets NAMESPACE Scatter:: DESTINATION ${package_dir})
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/ScatterConfig.cmake.in
   ScatterConfig.cmake INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(ScatterConfigVersion.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY SameMajorVersion)
 install(FILES
   ${PROJECT_BINARY_DIR}/ScatterConfig.cmake
   ${PROJECT_BINARY_DIR}/ScatterConfigVersion.cmake
@@ -33,10 +33,9 @@ install(FILES
 if(SKBUILD)
   set_target_properties(_native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS _native LIBRARY DESTINATION . COMPONENT Python)
-  install(TARGETS scatter-opt ScatterPlugin ScatterRuntime
+  install(TARGETS ScatterPlugin ScatterRuntime
     ARCHIVE DESTINATION lib COMPONENT Python
-    LIBRARY DESTINATION lib COMPONENT Python
-    RUNTIME DESTINATION bin COMPONENT Python)
+    LIBRARY DESTINATION lib COMPONENT Python)
   install(FILES include/scatter/Runtime/Runtime.h include/scatter/Runtime/Cuda.h
     DESTINATION include/scatter/Runtime COMPONENT Python)
 endif()

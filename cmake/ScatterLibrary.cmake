@@ -39,11 +39,15 @@ endif()
 # add_scatter_library(<name> <source>... [LINK <library>...])
 #
 # Links the shared MLIR and LLVM only: with their static libraries, the plugin
-# would register upstream's passes a second time in mlir-opt.
+# would register upstream's passes a second time in mlir-opt. In a self-contained
+# build the plugin names neither, and takes them from the program that loads it.
 function(add_scatter_library name)
   cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
-  target_link_libraries(${name} PUBLIC ${ARG_LINK} MLIR LLVM)
+  target_link_libraries(${name} PUBLIC ${ARG_LINK})
+  if(NOT SCATTER_SELF_CONTAINED)
+    target_link_libraries(${name} PUBLIC MLIR LLVM)
+  endif()
   add_dependencies(${name} scatter-headers)
   if(SCATTER_USE_PCH)
     target_precompile_headers(${name} REUSE_FROM ScatterPrecompiled)

@@ -1,4 +1,4 @@
-"""Compiles a graph convolution that torch exported, checks its answer, and times it.
+"""Makes a graph convolution that torch exported faster inside ONNX Runtime, and times it.
 
 Run it with ``make demo``.
 """
@@ -9,12 +9,14 @@ import os
 import re
 import statistics
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime
 
 import mlir_scatter as ms
 
@@ -48,7 +50,15 @@ def milliseconds(run: Callable[[], object]) -> float:
     return 1000 * statistics.median(times)
 
 
-def compare_with_onnxruntime(model: ms.onnx.CompiledModel) -> None:
+def open_session(model: Path, library: Path | None = None) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = ms.get_num_threads()
+    if library:
+        options.register_custom_ops_library(str(library))
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def compare(original: Any, accelerated: Any) -> None:
     threads = ms.get_num_threads()
     print(f"\nA random graph of {NODES:,} nodes and {EDGES:,} edges, on {threads} threads:")
     random = np.random.default_rng(0)
@@ -56,19 +66,11 @@ def compare_with_onnxruntime(model: ms.onnx.CompiledModel) -> None:
         "x": random.standard_normal((NODES, 8), np.float32),
         "edge_index": random.integers(0, NODES, (2, EDGES)),
     }
-    ours = milliseconds(lambda: model.run(inputs))
-    print(f"  mlir-scatter  {ours:8.1f} ms")
-    try:
-        import onnxruntime
-    except ImportError:
-        print("  Install onnxruntime to see its time here.")
-        return
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(MODEL, options, providers=["CPUExecutionProvider"])
-    theirs = milliseconds(lambda: session.run(None, inputs))
-    print(f"  ONNX Runtime  {theirs:8.1f} ms, {theirs / ours:.1f} times as long")
-    check("ONNX Runtime's", model.run(inputs)["out0"], session.run(None, inputs)[0])
+    before = milliseconds(lambda: original.run(None, inputs))
+    after = milliseconds(lambda: accelerated.run(None, inputs))
+    print(f"  ONNX Runtime, as exported  {before:8.1f} ms")
+    print(f"  ONNX Runtime, accelerated  {after:8.1f} ms, {before / after:.1f} times as fast")
+    check("the original's", accelerated.run(None, inputs)[0], original.run(None, inputs)[0])
 
 
 def main() -> None:
@@ -77,13 +79,16 @@ def main() -> None:
     show_scatters("Its scatters and gathers, as imported ('mlir-scatter import' prints all):", text)
     show_scatters("After scatter-optimize:", ms.run_passes(text, "scatter-optimize").text)
 
-    start = time.perf_counter()
-    model = ms.onnx.compile(MODEL)
-    print(f"\nCompiled for graphs of any size in {time.perf_counter() - start:.2f} s.")
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        model, library = ms.onnx.accelerate(MODEL, Path(folder, "fast.onnx"))
+        seconds, size = time.perf_counter() - start, library.stat().st_size // 1024
+        print(f"\nAccelerated in {seconds:.1f} s, for graphs of any size: a library of {size} KiB.")
+        accelerated = open_session(model, library)
     with np.load(MODEL.with_suffix(".npz")) as saved:
-        outputs = model.run({name: saved[f"in:{name}"] for name in model.input_names})
-        check("torch's", outputs["out0"], saved["out:out0"])
-    compare_with_onnxruntime(model)
+        inputs = {each.name: saved[f"in:{each.name}"] for each in accelerated.get_inputs()}
+        check("torch's", accelerated.run(None, inputs)[0], saved["out:out0"])
+    compare(open_session(MODEL), accelerated)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs whatever is missing for one job: build, demo, test, flows, lint, bench or sanitize.
+# Installs whatever is missing for one job: build, demo, test, flows, lint, bench, wheel or sanitize.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,6 +13,7 @@ case $job in
 build | flows) ;;
 demo) extras='[onnxruntime]' ;;
 bench) extras='[bench]' ;;
+wheel) extras='[wheel]' ;;
 test)
   packages+=(libgtest-dev qemu-user)
   extras='[test]'
@@ -24,7 +25,7 @@ lint)
   ;;
 sanitize) packages+=(libgtest-dev libclang-rt-22-dev) ;;
 *)
-  echo "usage: $0 build|demo|test|flows|lint|bench|sanitize" >&2
+  echo "usage: $0 build|demo|test|flows|lint|bench|wheel|sanitize" >&2
   exit 2
   ;;
 esac
@@ -90,7 +91,7 @@ install_python_packages() {
     --constraint scripts/constraints.txt)
   "${pip[@]}" scikit-build-core nanobind numpy py-rattler
   "${pip[@]}" --no-build-isolation --config-settings wheel.cmake=false \
-    --config-settings editable.mode=inplace --editable ".$extras"
+    --config-settings wheel.py-api=py3 --config-settings editable.mode=inplace --editable ".$extras"
   echo "$state" >"$stamp"
 }
 

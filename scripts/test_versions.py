@@ -59,7 +59,7 @@ def main() -> None:
         wanted = ["--upgrade", *floors]
     install = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     run(*install, "--no-compile", "pytest", "pytest-xdist", *wanted)
-    link = ["-Cwheel.cmake=false", "-Ceditable.mode=inplace", "--editable"]
+    link = ["-Cwheel.cmake=false", "-Cwheel.py-api=py3", "-Ceditable.mode=inplace", "--editable"]
     run(*install, *link, f".[{','.join(EXTRAS)}]")
 
     installed = metadata.distributions(path=list(map(str, folder.glob("lib/*/site-packages"))))

@@ -7,7 +7,8 @@ if(SCATTER_ASAN_RUNTIME)
   # instrumented. Nor is libMLIR, whose allocators would not undo our poisoning.
   set_property(TEST lit PROPERTY ENVIRONMENT
     LD_PRELOAD=${SCATTER_ASAN_RUNTIME}
-    ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0)
+    ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=1
+    LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0)
 endif()
 
 # Upstream's C API is in no shared library. Its targets would bring a second,

@@ -12,6 +12,7 @@
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "scatter/Pipelines/Registration.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/TargetSelect.h"
@@ -39,6 +40,13 @@ static const DialectRegistry &getRegistry() {
     return all;
   }();
   return *registry;
+}
+
+int scatter::runOptimizerTool(int argc, char **argv) {
+  DialectRegistry registry;
+  getRegistry().appendTo(registry);
+  return asMainReturnCode(
+      MlirOptMain(argc, argv, "The scatter optimizer\n", registry));
 }
 
 static Kind classify(Diagnostic &diagnostic) {

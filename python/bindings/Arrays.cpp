@@ -163,7 +163,7 @@ static bool readLayout(PyArrayObject *array, ArrayView &view) {
 
 static nb::object copyArray(nb::handle array, ElementType type) {
   PyArray_Descr *descriptor = getDescriptor(type);
-  Py_INCREF(descriptor);
+  Py_IncRef(reinterpret_cast<PyObject *>(descriptor));
   return check(PyArray_FromArray(asArray(array), descriptor,
                                  NPY_ARRAY_CARRAY | NPY_ARRAY_ENSURECOPY |
                                      NPY_ARRAY_ENSUREARRAY));
@@ -199,7 +199,7 @@ nb::object python::makeArray(const ArrayView &view, nb::object owner) {
   for (int64_t stride : view.strides)
     strides.push_back(stride * getByteWidth(view.element));
   PyArray_Descr *descriptor = getDescriptor(view.element);
-  Py_INCREF(descriptor);
+  Py_IncRef(reinterpret_cast<PyObject *>(descriptor));
   nb::object array = check(PyArray_NewFromDescr(
       &PyArray_Type, descriptor, static_cast<int>(view.sizes.size()),
       view.sizes.data(), view.isEmpty() ? nullptr : strides.data(), view.data,

@@ -3,6 +3,7 @@
 
 #include "Call.h"
 #include "Linker.h"
+#include "scatter/JIT/Session.h"
 #include "scatter/Runtime/CostModel.h"
 
 #include <nanobind/stl/map.h>
@@ -71,6 +72,12 @@ static void bindCompiler(nb::module_ &module) {
     return std::pair(artifact.signature, toBytes(artifact.code));
   });
   module.def("run_linker", runLinker);
+  module.def("run_optimizer_tool", [](const std::vector<nb::bytes> &arguments) {
+    std::vector<char *> argv(arguments.size() + 1);
+    for (auto [pointer, argument] : llvm::zip(argv, arguments))
+      pointer = const_cast<char *>(argument.c_str());
+    return runOptimizerTool(static_cast<int>(arguments.size()), argv.data());
+  });
   module.def("library_table", [](const std::string &triple,
                                  const std::vector<std::string> &entries,
                                  const nb::bytes &description) {

@@ -1,8 +1,12 @@
 """Where the tools and libraries that come with the package are."""
 
 import os
+import signal
 import sys
+from importlib import metadata
 from pathlib import Path
+
+from ._library import native
 
 _PACKAGE = Path(__file__).resolve().parent
 _CHECKOUT = _PACKAGE.parents[1]
@@ -22,7 +26,11 @@ def plugin() -> Path:
 
 def scatter_opt() -> Path:
     """``mlir-opt`` with the scatter dialect built in."""
-    return _find("bin/scatter-opt")
+    if not (_PACKAGE / "lib").is_dir():
+        return _find("bin/scatter-opt")
+    # A wheel has one copy of MLIR, so there it is the command below.
+    (script,) = (x for x in metadata.files("mlir-scatter") or () if x.name == "scatter-opt")
+    return Path(str(script.locate())).resolve()
 
 
 def runtime_library() -> Path:
@@ -47,7 +55,6 @@ def onnxruntime_host(arch: str) -> Path:
 
 def run_scatter_opt() -> None:
     """The ``scatter-opt`` command of an installed package."""
-    try:
-        os.execv(scatter_opt(), ["scatter-opt", *sys.argv[1:]])
-    except OSError as error:
-        sys.exit(f"scatter-opt: {error}")
+    for number in (signal.SIGINT, signal.SIGPIPE):
+        signal.signal(number, signal.SIG_DFL)
+    sys.exit(native.run_optimizer_tool(list(map(os.fsencode, ["scatter-opt", *sys.argv[1:]]))))

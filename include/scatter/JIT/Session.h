@@ -18,6 +18,9 @@ llvm::Error withModule(StringRef text, bool allowUnregistered,
                        std::vector<Remark> &remarks,
                        function_ref<LogicalResult(ModuleOp)> work);
 
+/// The `main` of `scatter-opt`. It takes over the process.
+int runOptimizerTool(int argc, char **argv);
+
 } // namespace mlir::scatter
 
 #endif // SCATTER_JIT_SESSION_H

@@ -64,7 +64,9 @@ def _call_in_general(dispatch: Callable[..., Any], arrays: Sequence[Any]) -> Any
         stream = queue.open()
         stack.callback(stream.free_all)
         foreign.release_finished(stream)
-        operands, in_use, borrowed = [], [], []
+        operands: list[Any] = []
+        in_use: list[DeviceArray] = []
+        borrowed: list[DeviceArray] = []
         for array in arrays:
             own = residents.find(array, queue)
             if own is None and not is_on_device(array):

@@ -57,7 +57,10 @@ class Group:
         result = np.empty((sum(received), *rows.shape[1:]), rows.dtype)
         if width := math.prod(rows.shape[1:]) * rows.itemsize:
             source, target = (
-                np.require(x, requirements="CW").reshape(-1).view(np.uint8).reshape(len(x), width)
+                np.require(x, requirements=["C", "W"])
+                .reshape(-1)
+                .view(np.uint8)
+                .reshape(len(x), width)
                 for x in (rows, result)
             )
             self._send(self.comm, source, list(sent), target, list(received))

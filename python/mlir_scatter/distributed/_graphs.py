@@ -21,7 +21,8 @@ def have_same_bits(one: Array | None, other: Array | None) -> bool:
     if (one.shape, one.dtype) != (other.shape, other.dtype):
         return False
     words = f"u{min(one.itemsize, 8)}"
-    return np.array_equal(*(np.ascontiguousarray(x).view(words) for x in (one, other)))
+    one, other = (np.ascontiguousarray(x).view(words) for x in (one, other))
+    return np.array_equal(one, other)
 
 
 class Graph:

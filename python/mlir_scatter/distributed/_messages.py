@@ -86,7 +86,7 @@ def propagate(
         reduction = "add" if reduction == "sum" else reduction
         # A call without edges has the errors of types, ranks and options.
         none = [x[:0] if x is not None and x.ndim else x for x in (origins, ends, scales)]
-        graph.propagate(table, *none, reduction, 0, **options)  # type: ignore[call-overload]
+        graph.propagate(table, none[0], none[1], none[2], reduction, 0, **options)
         require_shape("targets", ends, origins.shape)
         if scales is not None:
             require_shape("weights", scales, (len(ends), *table.shape[1 : scales.ndim]))

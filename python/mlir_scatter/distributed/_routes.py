@@ -119,7 +119,7 @@ class Route:
         return self.group.exchange(packed, step.sent, step.received)
 
     def reply(self, step: Round, rows: Array, out: Array) -> None:
-        """The other way: a row for each key of ``step`` goes to the place of its item in ``out``."""
+        """The other way: the row for each key of ``step`` goes to its item's place in ``out``."""
         replies, at = self.group.exchange(rows, step.received, step.sent), 0
         for piece, positions in step.spans:
             part, own = out[self.pieces[piece].where], replies[at : at + len(positions)]

@@ -56,7 +56,7 @@ class _Recorded(torch.autograd.Function):
         return to_tensor(result)
 
     @staticmethod
-    @torch.autograd.function.once_differentiable  # type: ignore[untyped-decorator]
+    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, cotangent: Tensor) -> tuple[Any, ...]:
         arrays = map(_to_array, (cotangent, *ctx.saved_tensors))
         gradients = ctx.pull_back(ctx.needs_input_grad[2:], *arrays)

@@ -15,9 +15,8 @@ CHECKS = ["scatters", "gathers_and_axes", "graphs", "errors", "traffic", "memory
 def check(launch, engine, ranks, *checks):
     # mpi4py's runner ends all ranks if one fails.
     python = [sys.executable, *(["-m", "mpi4py"] if engine == "mpi" else [])]
-    assert (
-        launch(engine, ranks, *python, HERE / "on_ranks.py", engine, *checks).count("done") == ranks
-    )
+    printed = launch(engine, ranks, *python, HERE / "on_ranks.py", engine, *checks)
+    assert printed.count("done") == ranks
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4])
@@ -35,7 +34,8 @@ def test_the_bytes_sent_follow_the_formulas(launch, ranks):
 def test_the_benchmark_checks_and_times_both_calls(launch):
     command = sys.executable, "-m", "mlir_scatter.bench.distributed", "--scale", "0.001"
     lines = launch("torch", 2, *command).splitlines()
-    assert [line.split()[0] for line in lines if "usual form" in line] == ["propagate", "scatter_rows"]
+    names = [line.split()[0] for line in lines if "usual form" in line]
+    assert names == ["propagate", "scatter_rows"]
 
 
 def test_training_on_two_ranks_reaches_the_accuracy_of_one(launch, tmp_path):

@@ -37,7 +37,8 @@ class Descriptor(ctypes.Structure):
 for case in sys.argv[1:]:
     file = np.load(f"{case}/{MPI.COMM_WORLD.rank}.npz")
     *inputs, expected = (file[name] for name in file)
-    words = [(x.ctypes.data,) * 2 + (0, *x.shape, *(s // x.itemsize for s in x.strides)) for x in inputs]
+    steps = [np.array(x.strides) // x.itemsize for x in inputs]
+    words = [(x.ctypes.data,) * 2 + (0, *x.shape, *s) for x, s in zip(inputs, steps)]
     out, *given = (Descriptor(each) for each in [(), *words])
     ctypes.CDLL(f"{case}/module.so")._mlir_ciface_main(*map(ctypes.byref, [out, *given]))
     assert ctypes.string_at(out.words[1], expected.nbytes) == expected.tobytes(), case
@@ -48,7 +49,8 @@ ROWS = (
 )
 ELEMENTS = "scatter.elements add %u into %d[%i] axis 1 : {0}f32> into tensor<8x4xf32>[{0}i64>]"
 ND = "scatter.nd mean %u into %d[%i] : tensor<64xf32> into tensor<8x4xf32>[tensor<64x2xi64>]"
-GATHER = "scatter.gather_rows %d[%i] into %u axis 0 : tensor<8x4xf32>[tensor<8xi64>] into tensor<8x4xf32>"
+GATHER = """scatter.gather_rows %d[%i] into %u axis 0
+    : tensor<8x4xf32>[tensor<8xi64>] into tensor<8x4xf32>"""
 #: The op, the shapes of the indices and updates, each tensor's axes, and whether it communicates.
 CASES = {
     "window": (ROWS.format("add"), (64,), (64, 4), "[[],[0]] [[]] [[],[0]] [[],[0]]", False),
@@ -66,16 +68,18 @@ def tensor(shape, element):
     return f"tensor<{'x'.join(map(str, shape))}x{element}>"
 
 
-def block(array, axes, place):
+def block(array, axes, grid, rank):
+    place = np.unravel_index(rank, grid)
     for dim, own in enumerate(re.findall(r"\[(\d?)\]", axes)):
-        array = np.split(array, 2, dim)[place[int(own)]] if own else array
+        array = np.split(array, grid[int(own)], dim)[place[int(own)]] if own else array
     return np.ascontiguousarray(array)
 
 
 def build(name, folder):
     op, indices, updates, axes, communicates = CASES[name]
     types = {"indices": tensor(indices, "i64"), "updates": tensor(updates, "f32")}
-    text = TEXT.format(grid="2x2", axes=axes.split(), op=op, **types)
+    grid = (2, 2) if "[1]" in axes or name == "short" else (4,)
+    text = TEXT.format(grid="x".join(map(str, grid)), axes=axes.split(), op=op, **types)
     lowered = ms.run_passes(text, "scatter-lower-to-mpi").text
     assert bool(re.search("MPI_All", lowered)) == communicates
     folder.mkdir()
@@ -94,7 +98,7 @@ def build(name, folder):
     plain = re.sub(r"shard\.shard (%\w+) to %s\d : (.*)", r"tensor.cast \1 : \2 to \2", plain)
     arrays.append(ms.compile(plain, target="reference")(*arrays))
     for rank in range(4):
-        blocks = (block(*each, divmod(rank, 2)) for each in zip(arrays, axes.split(), strict=True))
+        blocks = (block(*each, grid, rank) for each in zip(arrays, axes.split(), strict=True))
         np.savez(folder / f"{rank}.npz", *blocks)
     return folder
 

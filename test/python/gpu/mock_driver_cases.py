@@ -72,7 +72,7 @@ def operands(dtype=np.float32):
 
 
 def add(*arrays, target="gpu", **options):
-    return ms.scatter_rows(*arrays, reduction="add", target=target, **options)
+    return ms.scatter_rows(*arrays, target=target, **{"reduction": "add", **options})
 
 
 @pytest.mark.parametrize("dtype", [np.float32, ml_dtypes.bfloat16, np.complex64])
@@ -207,6 +207,8 @@ def test_unsuitable_devices_are_refused():
         (2**16 + 1, {}, 6, 1),
         (2**16 + 1, {"bounds": "drop"}, 6, 0),
         (300, {"sorted": True}, 3, 1),
+        (300, {"reduction": "none"}, 6, 1),
+        (300, {"reduction": "none", "bounds": "drop"}, 4, 0),
         (300, {"reassoc": True}, 4, 1),
         (300, {"reassoc": True, "bounds": "assume"}, 2, 0),
     ],
@@ -215,6 +217,8 @@ def test_launches_and_waits_of_a_sum(rows, options, launches, waits):
     arrays = np.zeros(rows, np.float32), np.arange(200), np.ones(200, np.float32)
     arrays = list(map(ms.gpu.to_device, arrays))
     assert count(lambda: add(*arrays, **options)) == (launches, waits, 0)
+    with ms.gpu.deferred_checks():
+        assert count(lambda: add(*arrays, **options)) == (launches + 2 * waits, 0, 0)
 
 
 @pytest.mark.parametrize("where", [np.asarray, ms.gpu.to_device])

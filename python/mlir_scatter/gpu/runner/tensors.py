@@ -89,7 +89,7 @@ def load(folder: Path, description: Json, torch: Any) -> Tensor:
         return synthesize(dtype, shape, description["seed"], torch)
     if "file" not in description:
         return Tensor(dtype, shape, bytes(math.prod(shape) * getattr(torch, dtype).itemsize))
-    stored = description.get("stored", dtype)
+    stored = str(description.get("stored", dtype))
     tensor = Tensor(stored, shape, (folder / description["file"]).read_bytes())
     if stored == dtype:
         return tensor
