@@ -77,13 +77,15 @@ static OrtStatus *packInput(OrtKernelContext *context, int64_t number,
   void *data = nullptr;
   size_t actualRank = 0;
   int64_t *sizes = words + 3, *strides = sizes + rank;
-  OrtStatus *status = api->KernelContext_GetInput(context, number, &value);
-  if (status ||
-      (status =
-           api->GetTensorMutableData(const_cast<OrtValue *>(value), &data)) ||
-      (status = api->GetTensorTypeAndShape(value, &info)))
+  if (OrtStatus *status = api->KernelContext_GetInput(context, number, &value))
     return status;
-  if (!(status = api->GetDimensionsCount(info, &actualRank)))
+  if (OrtStatus *status =
+          api->GetTensorMutableData(const_cast<OrtValue *>(value), &data))
+    return status;
+  if (OrtStatus *status = api->GetTensorTypeAndShape(value, &info))
+    return status;
+  OrtStatus *status = api->GetDimensionsCount(info, &actualRank);
+  if (!status)
     status = api->GetDimensions(info, sizes, rank);
   api->ReleaseTensorTypeAndShapeInfo(info);
   if (status)
@@ -137,7 +139,8 @@ static OrtStatus *createNode(const OrtCustomOp *op, const OrtApi *,
   Session *session = nullptr;
   if (OrtStatus *status = joinSession(info, session))
     return status;
-  if (!(*kernel = malloc(sizeof(Node)))) {
+  *kernel = malloc(sizeof(Node));
+  if (!*kernel) {
     leaveSession(session);
     return fail(ORT_FAIL, "%s", "out of memory");
   }
@@ -218,7 +221,8 @@ static OrtStatus *createDomain() {
   word += variants;
 
   int64_t count = *word++;
-  if (!(regions = static_cast<Region *>(calloc(count + 1, sizeof(Region)))))
+  regions = static_cast<Region *>(calloc(count + 1, sizeof(Region)));
+  if (!regions)
     return fail(ORT_FAIL, "%s", "out of memory");
   for (int64_t number = 0; number < count; ++number) {
     Region &region = regions[number];
@@ -245,7 +249,8 @@ extern "C" OrtStatus *RegisterCustomOps(OrtSessionOptions *options,
                                         const OrtApiBase *base) {
   runtime::Lock lock(mutex);
   if (!domain) {
-    if (!(api = base->GetApi(kApiVersion)))
+    api = base->GetApi(kApiVersion);
+    if (!api)
       return base->GetApi(1)->CreateStatus(
           ORT_FAIL,
           "mlir-scatter: the library needs ONNX Runtime 1.18 or later");

@@ -84,13 +84,14 @@ static bool describe(const nb::tuple &values, bool recordsGradients,
                PyUnicode_CheckExact(value.ptr()) && nb::try_cast(value, text)) {
       key.append({-3, static_cast<int64_t>(nb::len(value))});
       key.append(text, text + strlen(text));
-    } else if ((view = viewPlainTensor(value, recordsGradients))) {
+    } else {
+      view = viewPlainTensor(value, recordsGradients);
+      if (!view)
+        return false;
       key.append({static_cast<int64_t>(view->element),
                   static_cast<int64_t>(view->sizes.size())});
       key.append(view->sizes);
       key.append(view->strides);
-    } else {
-      return false;
     }
   }
   return true;

@@ -154,7 +154,9 @@ static LogicalResult lowerFunction(func::FuncOp function, bool defers) {
 
   DenseSet<Operation *> initialized;
   function.walk([&](KernelOp kernel) {
-    if (kernel.getInitOp() && kernel.getUpdatesOp())
+    // The search for dropped updates would come between the two.
+    if (kernel.getInitOp() && kernel.getUpdatesOp() &&
+        !kernel.getParameter("dropped"))
       initialized.insert(kernel.getUpdatesOp());
     dissolve(kernel);
   });

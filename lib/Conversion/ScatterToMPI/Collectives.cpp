@@ -28,6 +28,7 @@ using namespace mlir;
 using namespace mlir::scatter;
 using shard::GridAxis;
 
+constexpr StringLiteral kImplementation = "MPI:Implementation";
 constexpr int64_t kMpichByte = 0x4c00010d;
 constexpr StringLiteral kOpenMpiByte = "ompi_mpi_byte";
 
@@ -36,7 +37,7 @@ namespace {
 class Library {
 public:
   Library(Emitter &e, ModuleOp module) : e(e), module(module) {
-    FailureOr<Attribute> name = dlti::query(module, {"MPI:Implementation"});
+    FailureOr<Attribute> name = dlti::query(module, {kImplementation});
     isOpenMpi = succeeded(name) && *name == e.getStringAttr("OpenMPI");
   }
 
@@ -104,7 +105,7 @@ static void emitCall(Emitter &e, ModuleOp module, StringRef name, Group group,
             Value(bytes));
 
   SmallVector<GridAxis> all, others;
-  for (GridAxis axis = 0; axis < group.grid.getRank(); ++axis) {
+  for (GridAxis axis : llvm::seq(static_cast<GridAxis>(group.grid.getRank()))) {
     all.push_back(axis);
     if (!llvm::is_contained(group.axes, axis))
       others.push_back(axis);
@@ -228,6 +229,14 @@ struct CollectivesToMPIPass
   }
 
   void runOnOperation() final {
+    // Upstream assumes the same, but reports an error for each op.
+    if (Builder b(&getContext());
+        failed(dlti::query(getOperation(), {kImplementation})))
+      getOperation()->setAttr(
+          "mpi.dlti",
+          MapAttr::get(&getContext(), {DataLayoutEntryAttr::get(
+                                          b.getStringAttr(kImplementation),
+                                          b.getStringAttr("MPICH"))}));
     SymbolTableCollection symbols;
     lowerAll<shard::AllGatherOp>(symbols);
     lowerAll<shard::AllToAllOp>(symbols);

@@ -48,7 +48,7 @@ def drop_in(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _
     """Marks a function that stands for the ATen op of its name, and leaves some calls to that."""
     op = getattr(torch.ops.aten, function.__name__)
     first = function.__code__.co_varnames[0]
-    shortcuts = native.Shortcuts(count_write)
+    shortcuts, shortcuts_with_names = native.Shortcuts(count_write), native.Shortcuts(count_write)
 
     def choose(*args: Any, **keywords: Any) -> Any:
         if first in keywords and not args:
@@ -57,10 +57,19 @@ def drop_in(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _
             return op(*args, **{name: x for name, x in keywords.items() if x is not None})
         return function(*args, **keywords)
 
+    def choose_with_names(*values: Any) -> Any:
+        """The last value has the names of the keywords before it."""
+        *given, names = values
+        count = len(given) - len(names)
+        return choose(*given[:count], **dict(zip(names, given[count:], strict=True)))
+
     @functools.wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
-        if keywords or not is_unobserved():
+        if not is_unobserved():
             return choose(*args, **keywords)
+        if keywords:
+            values = (*args, *keywords.values(), tuple(keywords))
+            return shortcuts_with_names.run(choose_with_names, torch.is_grad_enabled(), values)
         return shortcuts.run(choose, torch.is_grad_enabled(), args)
 
     _register_builtin(call, f"aten::{function.__name__}")

@@ -330,3 +330,16 @@ def test_a_repeated_call_reads_its_own_arguments(name):
     data, dim, index, rows = arguments()
     with pytest.raises(IndexError):
         getattr(mst, name)(data, dim, index + 4, rows)
+
+
+def test_a_repeated_call_follows_its_own_keywords():
+    for seed, accumulate in enumerate([True, True, False, True, False]):
+        torch.manual_seed(seed)
+        data, values, spare = torch.randn(3, 3), torch.randn(3), torch.empty(3, 3)
+        at = torch.randperm(3), torch.randperm(3)
+        expected = data.index_put(at, values, accumulate=accumulate)
+        assert torch.equal(mst.index_put(data, at, values, accumulate=accumulate), expected)
+        assert mst.index_select(data, 0, at[0], out=spare) is spare
+        assert torch.equal(spare, data[at[0]])
+        assert mst.index_put_(data, at, accumulate=accumulate, values=values) is data
+        assert torch.equal(data, expected)

@@ -15,7 +15,8 @@ def CollectivesToMPIPass : Pass<"scatter-collectives-to-mpi", "::mlir::ModuleOp"
     DLTI entry `MPI:Implementation` selects `MPICH`, the default, or `OpenMPI`.
   }];
   let dependentDialects = [
-    "::mlir::LLVM::LLVMDialect", "::mlir::affine::AffineDialect",
+    "::mlir::DLTIDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::affine::AffineDialect",
     "::mlir::bufferization::BufferizationDialect", "::mlir::cf::ControlFlowDialect",
     "::mlir::memref::MemRefDialect", "::mlir::mpi::MPIDialect",
     "::mlir::tensor::TensorDialect", "::mlir::scatter::ScatterDialect"
