@@ -34,6 +34,12 @@ MlirDialectHandle mlirGetDialectHandle__scatter__() {
 
 void mlirRegisterScatterPasses() { registerScatterPasses(); }
 
+/// C may pass any number as an enum, which C++ must not read as one.
+template <typename Enum>
+static uint32_t toNumber(const Enum &value) {
+  return llvm::bit_cast<uint32_t>(value);
+}
+
 #define DEFINE_ENUM_ATTRIBUTE(Enum, Last)                                      \
   static_assert(MlirScatter##Enum##Last == getMaxEnumValFor##Enum(),           \
                 "the C enum numbers its cases as the dialect does");           \
@@ -43,7 +49,7 @@ void mlirRegisterScatterPasses() { registerScatterPasses(); }
   MlirAttribute mlirScatter##Enum##AttrGet(MlirContext ctx,                    \
                                            MlirScatter##Enum value) {          \
     loadDialect(unwrap(ctx));                                                  \
-    std::optional<Enum> known = symbolize##Enum(value);                        \
+    std::optional<Enum> known = symbolize##Enum(toNumber(value));              \
     return wrap(known ? Enum##Attr::get(unwrap(ctx), *known) : Attribute());   \
   }                                                                            \
   MlirScatter##Enum mlirScatter##Enum##AttrGetValue(MlirAttribute attr) {      \

@@ -2,7 +2,8 @@
 // RUN: cat %examples/schedule.mlir %s | scatter-opt --transform-interpreter -o %t
 // RUN: FileCheck %s --check-prefix=IR --input-file=%t --implicit-check-not=' scatter.'
 // RUN: cat %examples/schedule.mlir %s | mlir-opt %load_plugin --transform-interpreter \
-// RUN:   | sed '/^  module attributes/,/^  }/d' | %upstream_to_llvm | %stock_run | FileCheck %s
+// RUN:   | sed '/^  module attributes/,/^  }/d' | mlir-opt --buffer-deallocation-pipeline \
+// RUN:   | %upstream_to_llvm | %stock_run | FileCheck %s
 
 // IR-LABEL: func.func @pool
 // IR:       cf.assert
