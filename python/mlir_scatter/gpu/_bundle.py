@@ -88,7 +88,8 @@ class _Writer:
 
     def add_library(self) -> None:
         exports = "program*", "scatter_cuda_*", "scatter_rt_error_message"
-        library = link(self._objects, find_runtime(platform.machine()), self._triple, exports)
+        runtime = find_runtime(platform.machine())
+        library = link(self._objects, runtime, self._triple, exports, "libdl.so.2")
         self._archive.writestr("programs.so", library)
 
     def add_array(self, array: Array, seed: int | None = None) -> Json:
