@@ -35,7 +35,7 @@ mlir-opt-22 --load-dialect-plugin="$plugin" --load-pass-plugin="$plugin" \
 cc -shared -Wl,--no-undefined -o model.so model.o -lm \
   "$(python -c 'import mlir_scatter as ms; print(ms.paths.runtime_library())')"
 site=$(echo venv/lib/python*/site-packages)
-ls "$site/mlir_scatter/py.typed"
+ls "$site"/mlir_scatter/{py.typed,_native*.so}
 if nm --dynamic --defined-only "$site"/mlir_scatter/_native*.so | grep -v ' scatter_\| PyInit_'; then
   echo "the extension module exports more than its own symbols" >&2
   exit 1
