@@ -204,6 +204,7 @@ def main() -> None:
     if is_first():
         print(f"mean test accuracy: {statistics.mean(scores):.2%}")
     if dist.is_initialized():
+        dist.barrier()  # Lets gloo's threads free their tensors before Python exits.
         dist.destroy_process_group()
 
 

@@ -10,6 +10,9 @@ import numpy as np
 from .._arrays import Array
 
 _sent = 0
+#: If a thread of gloo's were the last to hold a tensor, it would ask for the GIL, and that aborts a
+#: process that is exiting. So the last exchange is kept, without its buffers.
+_last_work: list[object] = []
 
 
 def bytes_sent() -> int:
@@ -29,7 +32,11 @@ def _over_mpi(comm: Any, source: Array, sent: list[int], target: Array, got: lis
 def _over_torch(comm: Any, source: Array, sent: list[int], target: Array, got: list[int]) -> None:
     torch = sys.modules["torch"]
     tensors = torch.from_numpy(target), torch.from_numpy(source)
-    torch.distributed.all_to_all_single(*tensors, got, sent, group=comm)
+    work = torch.distributed.all_to_all_single(*tensors, got, sent, group=comm, async_op=True)
+    work.wait()
+    for tensor in tensors:
+        tensor.set_()
+    _last_work[:] = [work]
 
 
 class Group:

@@ -262,6 +262,5 @@ ms.set_num_threads(1)
 for check in sys.argv[2:]:
     globals()[check]()
 if sys.argv[1] == "torch":
-    del COMM
     dist.destroy_process_group()
 sys.stdout.write(f"done {RANK}\n")
