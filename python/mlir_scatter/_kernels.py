@@ -10,9 +10,9 @@ import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
+from . import _devices
 from ._arrays import ArrayType, as_array
 from ._devices import cuda
-from ._devices.simulator import call_on_simulator
 from ._library import native
 
 _HOST_TARGETS = frozenset(("reference", "linalg", "loops", "cpu", native.TORCH_TARGET))
@@ -91,12 +91,11 @@ def dispatch(
     """Call the kernel for these arrays, on the host or on the target's device."""
     if target in _HOST_TARGETS:
         return dispatcher.dispatch(build, target, key, arrays)
-    if target == "gpu":
-        target, call = cuda.current_target.get(), cuda.call_on_gpu
-    else:
-        check_target(target)
-        call = call_on_simulator
-    return call(lambda *ready: dispatcher.dispatch(build, target, key, ready), arrays)
+    check_target(target)
+    variant = cuda.current_target.get() if target == "gpu" else target
+    return _devices.call(
+        target, lambda *ready: dispatcher.dispatch(build, variant, key, ready), arrays
+    )
 
 
 class _RefusedError(Exception):

@@ -27,10 +27,7 @@ from ._operands import (
     writable,
 )
 from ._routes import Plan, Route
-from ._tables import Indices, Scatter, make_route
-
-#: What a plan takes its rows to weigh, since it cannot know.
-_ROW_BYTES = 256
+from ._tables import PLANNED_ROW_BYTES, Indices, Scatter, make_route
 
 
 def plan(
@@ -51,7 +48,7 @@ def plan(
         step.common = {"call": "plan", "bounds": bounds, "wrap_negative": bool(wrap_negative)}
         step.numbers = local_size, secrets.randbits(62)
     keys = Keys(step.table[:, 0].tolist(), (), Bounds(bounds, bool(wrap_negative)))
-    route = make_route(group, keys, as_vector(own), _ROW_BYTES * len(own)).keep()
+    route = make_route(group, keys, as_vector(own), PLANNED_ROW_BYTES * len(own)).keep()
     return Plan(own, operator.index(local_size), route, int(step.table[0, 1]))
 
 

@@ -8,7 +8,7 @@ from .. import _plan
 from .._arrays import Array
 from ._keys import Keys
 from ._routes import Route
-from ._tables import Indices, make_route
+from ._tables import PLANNED_ROW_BYTES, Indices, make_route
 
 
 def as_vector(indices: Array) -> Indices:
@@ -36,7 +36,8 @@ class Graph:
         arrived = targets.deliver_all(keys.compute(sources.reshape(-1, 1)).astype(keys.dtype))
         needed, places = np.unique(arrived, return_inverse=True)
         room = int(np.diff(keys.cuts)[group.rank]) * group.size
-        self._halo = make_route(group, keys, as_vector(needed), 256 * len(needed), room).keep()
+        share = PLANNED_ROW_BYTES * len(needed)
+        self._halo = make_route(group, keys, as_vector(needed), share, room).keep()
         size = int(np.diff(targets.keys.cuts)[group.rank])
         scales = None if weights is None else targets.deliver_all(weights)
         self._local = _plan.plan(targets.stream_keys(), size, sources=places, weights=scales)

@@ -16,6 +16,8 @@ from ._routes import Piece, Route, make_piece, split
 
 #: Merged rows are a second copy, which is only kept if it is at most this part of the first.
 _WORTH_MERGING = 0.7
+#: What a route that is kept takes its rows to weigh, since it cannot know.
+PLANNED_ROW_BYTES = 256
 
 
 class Indices(NamedTuple):

@@ -352,7 +352,7 @@ def test_torch_layers_have_gradients_on_the_gpu_kernels(monkeypatch):
         return tuple(map(torch.from_numpy, results)) if is_tuple else torch.from_numpy(results)
 
     expected, launches = step(), counter("launches")
-    monkeypatch.setattr(cuda, "call_on_gpu", call)
+    monkeypatch.setattr("mlir_scatter._devices.call_on_gpu", call)
     monkeypatch.setattr("mlir_scatter.torch._standard.is_unobserved", lambda: False)
     for module in (_autograd, _graph, _ops):
         monkeypatch.setattr(module, "operands_of", lambda xs: ("gpu", [x.detach() for x in xs]))
