@@ -38,9 +38,12 @@ def is_first() -> bool:
 
 
 def sum_over_ranks(value: Tensor) -> Tensor:
-    if dist.is_initialized():
-        dist.all_reduce(value)
-    return value
+    """In rank order, so that a run can be repeated."""
+    if not dist.is_initialized():
+        return value
+    ranks = torch.arange(dist.get_world_size())
+    values: Tensor = msd.gather_rows(value[None], ranks, comm=dist.group.WORLD)
+    return values.sum(0)
 
 
 @dataclass
@@ -163,7 +166,8 @@ def train(graph: Graph, seed: int, epochs: int, hidden: int) -> GCN:
             loss = functional.cross_entropy(scores, graph.labels[mask], reduction="sum") / count
             loss.backward()  # type: ignore[no-untyped-call]
             for parameter in model.parameters():
-                sum_over_ranks(parameter.grad)
+                assert parameter.grad is not None
+                parameter.grad = sum_over_ranks(parameter.grad)
             loss = sum_over_ranks(loss.detach())
             optimizer.step()
             validation = accuracy(model, graph, "val_mask")
@@ -204,7 +208,6 @@ def main() -> None:
     if is_first():
         print(f"mean test accuracy: {statistics.mean(scores):.2%}")
     if dist.is_initialized():
-        dist.barrier()  # Lets gloo's threads free their tensors before Python exits.
         dist.destroy_process_group()
 
 

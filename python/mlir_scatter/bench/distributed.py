@@ -86,7 +86,7 @@ def main() -> None:
 
     _time_propagate(share(100_000), share(2_000_000), arguments.width)
     _time_scatter(share(1_000_000), share(400_000), arguments.width)
-    dist.barrier()  # Lets gloo's threads free their tensors before Python exits.
+    # With no other reference left, this joins gloo's threads, which must not outlive Python.
     dist.destroy_process_group()
 
 

@@ -10,9 +10,8 @@ import numpy as np
 from .._arrays import Array
 
 _sent = 0
-#: If a thread of gloo's were the last to hold a tensor, it would ask for the GIL, and that aborts a
-#: process that is exiting. So the last exchange is kept, without its buffers.
-_last_work: list[object] = []
+#: Keeps our messages apart from those that the caller sends over the same process group.
+_TAG = 0x5CA7
 
 
 def bytes_sent() -> int:
@@ -30,13 +29,17 @@ def _over_mpi(comm: Any, source: Array, sent: list[int], target: Array, got: lis
 
 
 def _over_torch(comm: Any, source: Array, sent: list[int], target: Array, got: list[int]) -> None:
-    torch = sys.modules["torch"]
-    tensors = torch.from_numpy(target), torch.from_numpy(source)
-    work = torch.distributed.all_to_all_single(*tensors, got, sent, group=comm, async_op=True)
-    work.wait()
-    for tensor in tensors:
-        tensor.set_()
-    _last_work[:] = [work]
+    # Not all_to_all_single: gloo frees a collective's tensors on a thread of its own, some time
+    # after the call. That takes the GIL, which aborts the process if Python is exiting by then.
+    torch, rank, size = sys.modules["torch"], comm.rank(), comm.size()
+    outgoing, incoming = torch.from_numpy(source).split(sent), torch.from_numpy(target).split(got)
+    peers = [(rank + step) % size for step in range(1, size)]
+    receive, send = torch.distributed.irecv, torch.distributed.isend
+    pending = [receive(incoming[r], group=comm, group_src=r, tag=_TAG) for r in peers if got[r]]
+    pending += [send(outgoing[r], group=comm, group_dst=r, tag=_TAG) for r in peers if sent[r]]
+    incoming[rank].copy_(outgoing[rank])
+    for message in pending:
+        message.wait()
 
 
 class Group:

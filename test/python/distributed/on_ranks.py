@@ -258,6 +258,16 @@ def large_keys():
     assert msd.gather_rows(np.empty((rows, 0)), plan, comm=COMM).shape == (2, 0)
 
 
+def no_collectives():
+    """A thread of gloo's frees a collective's tensors, which aborts a Python that is exiting."""
+    from torch.autograd.profiler import profile
+
+    with profile() as trace:
+        msd.gather_rows(np.ones((1, 3)), np.arange(WORLD), comm=COMM)
+    calls = {event.name for event in trace.function_events if event.name.startswith("c10d::")}
+    assert calls == {"c10d::send", "c10d::recv_"}
+
+
 ms.set_num_threads(1)
 for check in sys.argv[2:]:
     globals()[check]()

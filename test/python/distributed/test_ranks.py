@@ -26,6 +26,10 @@ def test_the_bits_are_those_of_one_process(launch, engine, ranks):
     check(launch, engine, ranks, *CHECKS, *["gradients"] * with_torch)
 
 
+def test_no_thread_of_gloo_is_left_holding_a_tensor(launch):
+    check(launch, "torch", 2, "no_collectives")
+
+
 @pytest.mark.parametrize("ranks", [6, 8])
 def test_the_bytes_sent_follow_the_formulas(launch, ranks):
     check(launch, "mpi", ranks, "traffic")
