@@ -10,12 +10,16 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
+#include <sys/mman.h>
 
 using namespace mlir::scatter;
 using namespace mlir::scatter::runtime;
 
-/// From here on, `malloc` would return the memory to the system at each free.
-constexpr int64_t kMinMappedBytes = int64_t{128} << 10;
+/// `malloc` may return a block to the system at each free from the first size
+/// on, and always does from the second.
+constexpr size_t kMinPooledBytes = size_t{128} << 10,
+                 kMaxHeapBytes = size_t{32} << 20;
 
 /// Sits just before an array.
 struct alignas(kAlignment) mlir::scatter::runtime::Block {
@@ -39,6 +43,17 @@ static void countAllocation(int64_t bytes) {
     ;
 }
 
+/// A block that the pool would not keep is better off in the process's heap.
+static bool wantsPages(size_t bytes) {
+  return bytes >= kMinPooledBytes &&
+         (bytes >= kMaxHeapBytes || bytes <= getPoolLimit());
+}
+
+static void askForHugePages(void *start, size_t bytes) {
+  if (start && std::align(kHugePageBytes, kHugePageBytes, start, bytes))
+    madvise(start, bytes & -kHugePageBytes, MADV_HUGEPAGE);
+}
+
 static Block *allocateBlock(int64_t bytes, Call *call) {
   Block header = {};
   Pages &pages = header.pages;
@@ -49,11 +64,12 @@ static Block *allocateBlock(int64_t bytes, Call *call) {
     pages.start = askHost(*call, call->host.allocate, padded);
     header.release = call->host.release;
     header.context = call->host.context;
-  } else if (bytes >= kMinMappedBytes) {
+  } else if (wantsPages(bytes)) {
     pages = acquirePages(bytes + sizeof(Block));
   } else {
     // `aligned_alloc` bypasses the thread's cache.
     pages.start = malloc(padded);
+    askForHugePages(pages.start, padded);
     header.release = [](void *, void *start) { free(start); };
   }
   if (!pages.start)

@@ -15,7 +15,6 @@
 using namespace mlir::scatter;
 using namespace mlir::scatter::runtime;
 
-constexpr size_t kHugePageBytes = size_t{2} << 20;
 /// A multiple of every base page size.
 constexpr size_t kGranuleBytes = size_t{64} << 10;
 constexpr size_t kMaxDefaultLimit = size_t{2} << 30;

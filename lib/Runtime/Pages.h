@@ -8,6 +8,8 @@
 
 namespace mlir::scatter::runtime {
 
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+
 struct Pages {
   void *start = nullptr;
   size_t bytes = 0;

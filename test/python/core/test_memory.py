@@ -42,6 +42,20 @@ def test_the_pool_can_be_capped():
         ms.set_memory_pool_limit(-1)
 
 
+@pytest.mark.parametrize("size", [MIB, 5 * MIB, 40 * MIB])
+def test_a_result_outlives_a_change_of_the_limit(size):
+    ms.set_memory_pool_limit(0)
+    try:
+        result = ms.scatter_rows(np.ones(size, np.uint8), [-1], [7])
+    finally:
+        ms.set_memory_pool_limit(None)
+    assert result.ctypes.data % 64 == 0
+    assert result.sum(dtype=int) == size + 6
+    live = ms.memory_stats().live
+    del result
+    assert ms.memory_stats().live == live - size
+
+
 def test_a_stray_index_with_an_implicit_size_is_a_memory_error():
     count = ms.compile("""
       func.func @main(%at: tensor<?xi64>) -> tensor<?xi64> {
