@@ -19,12 +19,26 @@ using RangeFunction = void (*)(int64_t begin, int64_t end, void *context);
 using ParallelFor = int32_t (*)(int64_t begin, int64_t end, int64_t grain,
                                 RangeFunction function, void *context);
 
+/// DLPack 1's table of C functions, as far as we use it.
+struct DLPackExchange {
+  uint32_t major, minor;
+  void *others[4];
+  int (*view)(PyObject *tensor, nb::dlpack::dltensor *into);
+};
+
 struct Torch {
   Torch() {
     for (unsigned i = 0; i < kNumElementTypes; ++i) {
       std::string name = getName(static_cast<ElementType>(i)).str();
       dtypes[i] = nb::getattr(module, name.c_str(), nb::none());
     }
+    nb::capsule table;
+    if (nb::try_cast(
+            nb::getattr(tensorType, "__dlpack_c_exchange_api__", nb::none()),
+            table))
+      exchange = static_cast<const DLPackExchange *>(table.data());
+    if (exchange && (exchange->major != 1 || !exchange->view))
+      exchange = nullptr;
     // torch 2.9 lacks the function, and gets our pool with its thread count.
     if (void *library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD))
       parallelFor =
@@ -36,13 +50,13 @@ struct Torch {
   }
 
   nb::module_ module = nb::module_::import_("torch");
-  nb::object empty = module.attr("empty");
+  /// Inductor's allocator, which takes half the time of `torch.empty`.
+  nb::object empty = module.attr("_C").attr("_dynamo").attr("guards").attr(
+      "_empty_strided_cpu");
   nb::object countThreads = module.attr("get_num_threads");
-  nb::object cpu = module.attr("device")("cpu");
   nb::object dtypes[kNumElementTypes];
-  nb::object dataPtr = intern("data_ptr"), device = intern("device"),
-             dtype = intern("dtype"), shape = intern("shape"),
-             stride = intern("stride");
+  nb::object dataPtr = intern("data_ptr"), dtype = intern("dtype"),
+             shape = intern("shape"), stride = intern("stride");
   nb::object tensorType = module.attr("Tensor");
   nb::object parameterType = module.attr("nn").attr("Parameter");
   nb::object hasStorage = module.attr("_C").attr("_has_storage");
@@ -51,8 +65,7 @@ struct Torch {
   /// The methods that tell whether a tensor's values are not those it stores.
   nb::object isLazy[3] = {intern("is_neg"), intern("is_conj"),
                           intern("_is_zerotensor")};
-  /// By position, the sizes take torch twice as long to parse.
-  nb::object emptyKeywords = nb::make_tuple(intern("size"), dtype, device);
+  const DLPackExchange *exchange = nullptr;
   ParallelFor parallelFor = nullptr;
 };
 
@@ -125,20 +138,18 @@ static void *getData(nb::handle tensor) {
 
 std::pair<nb::object, void *> python::allocateTensor(const ValueType &type,
                                                      const int64_t *shape) {
-  nb::list list;
-  size_t bytes = getByteWidth(type.element);
-  for (size_t d = 0; d < type.shape.size(); ++d) {
-    list.append(shape[d]);
+  auto rank = static_cast<Py_ssize_t>(type.shape.size());
+  nb::object sizes = nb::steal(PyTuple_New(rank));
+  nb::object strides = nb::steal(PyTuple_New(rank));
+  uint64_t stride = 1, bytes = getByteWidth(type.element);
+  for (Py_ssize_t d = rank; d-- > 0;) {
+    PyTuple_SetItem(sizes.ptr(), d, PyLong_FromLongLong(shape[d]));
+    PyTuple_SetItem(strides.ptr(), d, PyLong_FromUnsignedLongLong(stride));
+    stride *= std::max<int64_t>(shape[d], 1);
     bytes *= shape[d];
   }
-  nb::tuple sizes(list);
-  PyObject *arguments[] = {
-      sizes.ptr(), torch->dtypes[static_cast<unsigned>(type.element)].ptr(),
-      torch->cpu.ptr()};
-  nb::object tensor = nb::steal(PyObject_Vectorcall(
-      torch->empty.ptr(), arguments, 0, torch->emptyKeywords.ptr()));
-  if (!tensor)
-    throw nb::python_error();
+  nb::object tensor = torch->empty(
+      sizes, strides, torch->dtypes[static_cast<unsigned>(type.element)]);
   return {tensor, askForHugePages(getData(tensor), bytes)};
 }
 
@@ -173,18 +184,48 @@ static nb::object viewTensor(nb::handle tensor) {
   return makeArray(readTensor(tensor, *element), nb::borrow(tensor));
 }
 
+static bool isTrue(const nb::object &flag) { return flag.ptr() == Py_True; }
+
+static bool hasPlainType(nb::handle value) {
+  nb::handle type = value.type();
+  return type.is(getTorch().tensorType) || type.is(torch->parameterType);
+}
+
 /// Whether it is a tensor on the CPU that holds its values in its memory: no
 /// subclass, wrapper, sparse layout or lazy sign.
 static bool isPlain(nb::handle value) {
-  auto isTrue = [](const nb::object &flag) { return flag.ptr() == Py_True; };
-  nb::handle type = value.type();
-  return (type.is(getTorch().tensorType) || type.is(torch->parameterType)) &&
-         isTrue(value.attr(torch->isCpu)) &&
+  return hasPlainType(value) && isTrue(value.attr(torch->isCpu)) &&
          !isTrue(value.attr(torch->isNested)) &&
          isTrue(torch->hasStorage(value)) &&
          llvm::none_of(torch->isLazy, [&](const nb::object &method) {
            return isTrue(callMethod(value, method));
          });
+}
+
+/// What `isPlain` and `readTensor` find out, in a fifth of the time.
+static std::optional<ArrayView> viewByExchange(nb::handle value) {
+  nb::dlpack::dltensor tensor;
+  if (torch->exchange->view(value.ptr(), &tensor) != 0) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  std::optional<ElementType> element = findElementType(
+      [&](ElementType type) { return toDLPack(type) == tensor.dtype; });
+  if (!element || !tensor.data ||
+      tensor.device.device_type != nb::device::cpu::value)
+    return std::nullopt;
+  bool isComplex =
+      tensor.dtype.code == uint8_t(nb::dlpack::dtype_code::Complex);
+  if (isTrue(callMethod(value, torch->isLazy[0])) ||
+      (isComplex && isTrue(callMethod(value, torch->isLazy[1]))))
+    return std::nullopt;
+  ArrayView view;
+  view.element = *element;
+  view.writable = true;
+  view.data = static_cast<char *>(tensor.data) + tensor.byte_offset;
+  view.sizes.assign(tensor.shape, tensor.shape + tensor.ndim);
+  view.strides.assign(tensor.strides, tensor.strides + tensor.ndim);
+  return view;
 }
 
 static bool arePlain(const nb::args &values) {
@@ -198,8 +239,12 @@ static bool arePlain(const nb::args &values) {
 
 std::optional<ArrayView> python::viewPlainTensor(nb::handle value,
                                                  bool recordsGradients) {
-  if (!isPlain(value) ||
-      (recordsGradients && value.attr(torch->requiresGrad).ptr() == Py_True))
+  if (!hasPlainType(value) ||
+      (recordsGradients && isTrue(value.attr(torch->requiresGrad))))
+    return std::nullopt;
+  if (torch->exchange)
+    return viewByExchange(value);
+  if (!isPlain(value))
     return std::nullopt;
   std::optional<ElementType> element = getElementType(value);
   return element ? std::optional(readTensor(value, *element)) : std::nullopt;

@@ -92,11 +92,17 @@ def scatter_text(options: ScatterOptions, *types: ArrayType, out: ArrayType | No
 
 
 def scatter_at_components_text(options: ScatterOptions, *types: ArrayType) -> str:
-    """A function of data, updates, and one index array for each component of the tuples."""
+    """A function of data, updates, and one index array for each component of the tuples.
+
+    Negative indices wrap, and a bad one is an error.
+    """
     builder, options = Builder(), checked(options, types[0], types[2], types[1])
     data, updates = map(builder.tensor_argument, ("data", "updates"), types)
     parts = [builder.tensor_argument("indices", part) for part in types[2:]]
     shape, rank = (*parts[0].shape, len(parts)), parts[0].rank
+    # A check of the tuples would have them built in memory.
+    parts = [named.check(builder, x, data.shape[axis], axis) for axis, x in enumerate(parts)]
+    options = options._replace(bounds="assume")
 
     def pick(*values: Scalar) -> Scalar:
         component, picked = kernels.loop_index(builder, rank), values[0]

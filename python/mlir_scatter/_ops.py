@@ -210,6 +210,8 @@ def scatter_rows(
 def gather(key: _Key, data: Any, indices: Any, target: str) -> Any:
     """Any of the gathers. ``key`` has the fields of ``GatherOptions``."""
     kind = key[0]
+    if type(data) is type(indices) in _READY and data.ndim and indices.ndim:
+        return _GATHER[kind].run(target, key, (data, indices))
     data = as_operand(data)
     indices, *plan = _split_plan(indices, data, key, GatherOptions._make)
     if kind == "elements" and data.ndim <= 1 and 0 in (data.ndim, indices.ndim):

@@ -136,8 +136,8 @@ def extent(builder: Builder, indices: Tensor) -> Expression:
     return sizes.make_atom("value", (), (name, "index"), low=0)
 
 
-def check(builder: Builder, indices: Tensor, size: Size) -> Tensor:
-    text = f"scatter.check {indices.name} in [{builder.index(size)}] axis 0 : {indices.type}"
+def check(builder: Builder, indices: Tensor, size: Size, axis: int = 0) -> Tensor:
+    text = f"scatter.check {indices.name} in [{builder.index(size)}] axis {axis} : {indices.type}"
     return replace(indices, name=builder.results(text, 1)[0])
 
 

@@ -9,8 +9,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C import _functorch
+from torch._C import (
+    _are_functorch_transforms_active,
+    _functorch,
+    _is_torch_function_mode_enabled,
+    _is_tracing,
+    _len_torch_dispatch_stack,
+)
 from torch.autograd import forward_ad
+from torch.compiler import is_compiling
 from torch.utils._pytree import tree_map
 
 from .._library import native
@@ -22,7 +29,7 @@ _DERIVATIVES = (_functorch.TransformType.Grad, _functorch.TransformType.Jvp)
 
 def is_transformed() -> bool:
     """Whether tensors may be wrappers that have no memory, or may carry tangents."""
-    return forward_ad._current_level >= 0 or torch._C._are_functorch_transforms_active()
+    return forward_ad._current_level >= 0 or _are_functorch_transforms_active()
 
 
 def takes_derivatives() -> bool:
@@ -40,17 +47,23 @@ def is_plain(tensor: object) -> bool:
 
 def is_eager() -> bool:
     """Whether nothing traces or transforms the ops that are called."""
-    return not (
-        torch.compiler.is_compiling() or is_transformed() or torch._C._len_torch_dispatch_stack()
-    )
+    return not (is_compiling() or is_transformed() or _len_torch_dispatch_stack())
+
+
+_is_profiling = torch._C._autograd._profiler_enabled
 
 
 def is_unobserved() -> bool:
     """Whether nothing would miss a call that went past torch's dispatcher."""
-    return is_eager() and not (
-        torch._C._autograd._profiler_enabled()
-        or torch._C._is_tracing()
-        or torch._C._is_torch_function_mode_enabled()
+    # Spelled out, since each Python call here is a few percent of a small scatter.
+    return not (
+        is_compiling()
+        or forward_ad._current_level >= 0
+        or _are_functorch_transforms_active()
+        or _len_torch_dispatch_stack()
+        or _is_profiling()
+        or _is_tracing()
+        or _is_torch_function_mode_enabled()
     )
 
 

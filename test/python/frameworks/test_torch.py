@@ -332,6 +332,32 @@ def test_a_repeated_call_reads_its_own_arguments(name):
         getattr(mst, name)(data, dim, index + 4, rows)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex64])
+def test_a_repeated_call_tells_lookalikes_from_plain_tensors(dtype):
+    data, index = values(4, 3, dtype=dtype), torch.tensor([3, 0, 3])
+    lookalikes = [
+        torch._neg_view(data),
+        data.conj(),
+        torch._efficientzerotensor(4, 3, dtype=dtype),
+        data.to_sparse(),
+        torch.cat([data, data + 1])[4:],
+    ]
+    for other in lookalikes:
+        for tensor in (data, data, other, other):
+            actual, expected = mst.index_select(tensor, 0, index), tensor.index_select(0, index)
+            assert torch.equal(actual.to_dense(), expected.to_dense())
+    assert mst.index_select(data.to("meta"), 0, index.to("meta")).is_meta
+    assert mst.index_select(data, 0, index).resize_(100).shape == (100,)
+
+
+def test_index_put_names_the_axis_of_a_bad_index():
+    data, rows, updates = torch.zeros(3, 5), torch.tensor([0, -3]), torch.ones(2)
+    good = rows, torch.tensor([-5, 4])
+    assert torch.equal(mst.index_put(data, good, updates), data.index_put(good, updates))
+    with pytest.raises(IndexError, match=r"index 5 at position \[1\].* axis 1"):
+        mst.index_put(data, (rows, torch.tensor([4, 5])), updates)
+
+
 def test_a_repeated_call_follows_its_own_keywords():
     for seed, accumulate in enumerate([True, True, False, True, False]):
         torch.manual_seed(seed)
