@@ -25,7 +25,7 @@ using namespace mlir::scatter;
 constexpr StringLiteral kCleanupPipeline =
     "always-inline,globaldce,"
     "function(lower-expect,sroa,early-cse,simplifycfg,"
-    "instcombine<no-verify-fixpoint>,"
+    "instcombine<no-verify-fixpoint>,jump-threading,"
     "loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg,adce)";
 
 static std::string getHostFeatures() {

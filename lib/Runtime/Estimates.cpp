@@ -53,9 +53,11 @@ constexpr double kInstruction = 0.055;
 constexpr double kForward = 1.9;
 constexpr double kMaskedForward = 6.5;
 constexpr double kLatency = 0.26;
-/// For each key: listing and filtering it, sorting it, finding it sorted.
+/// For each key: listing and filtering it, sorting it through buckets or by
+/// counting, and finding it sorted.
 constexpr double kFilter = 0.74;
 constexpr double kSort = 11;
+constexpr double kCount = 7;
 constexpr double kSorted = 2;
 /// Splitting a flat key, or the number of an update, by a division.
 constexpr double kDivide = 0.15;
@@ -79,6 +81,7 @@ constexpr int64_t kLineBytes = 64, kFirstCacheBytes = 32 << 10,
                   kMappedPages = 32;
 /// More tasks than threads let a fast thread make up for a slow one.
 constexpr int64_t kTasksPerThread = 4;
+constexpr int64_t kJoinedSlices = 4;
 /// The vectors of a row that are held in registers at a time.
 constexpr int64_t kTileVectors = 8, kVectorBytes = 32;
 
@@ -156,8 +159,9 @@ private:
            spill(p.footprint, machine.coreCacheBytes);
   }
   bool canListKeys() const;
-  bool isSparse() const {
-    return 2 * p.runs * double(std::max(p.runBytes, kLineBytes)) <
+  /// Whether the updates reach under one line in `lines`.
+  bool isSparse(double lines = 2) const {
+    return lines * p.runs * double(std::max(p.runBytes, kLineBytes)) <
            double(p.destBytes);
   }
   /// Whether the result would not stay in the cache anyway.
@@ -165,15 +169,29 @@ private:
     int64_t written = w.writesAll
                           ? p.destBytes
                           : std::min(p.destBytes, w.points * w.elementBytes);
-    return written >= machine.sharedCacheBytes / (w.hasBatchLoops ? 4 : 2);
+    // It shares the cache with its source, which for a gather is the table.
+    int64_t read = w.updates == 0 && p.traits.gatheredBytes
+                       ? std::min(p.traits.gatheredBytes, written)
+                       : written;
+    return written + read >=
+           machine.sharedCacheBytes / (w.hasBatchLoops ? 2 : 1);
   }
-  /// Enough rows to hide the latency of the level that holds the destination.
-  int64_t getRowsAhead() const {
-    int64_t lines = p.destBytes > machine.sharedCacheBytes / 4 ? 64 : 16;
+  /// Enough rows to hide the latency of the level that holds `bytes`.
+  int64_t getRowsAhead(double bytes) const {
+    int64_t lines = int64_t(bytes) > machine.sharedCacheBytes / 4 ? 64 : 16;
     return std::clamp<int64_t>(
         lines * kLineBytes / std::max(p.runBytes, kLineBytes / 2),
         p.runBytes > 8 * kLineBytes ? 4 : 8, kMaxPrefetchDistance);
   }
+  /// Slices that share their keys are updated a few at a time.
+  int64_t getSlicesPerBlock(int64_t sliceBytes) const {
+    int64_t slices = kFirstCacheBytes / 8 / sliceBytes;
+    bool sharesKeys = !w.hasBatchLoops && p.runBytes == w.elementBytes &&
+                      kJoinedSlices * sliceBytes <= kFirstCacheBytes;
+    return sharesKeys ? std::max(slices & -kJoinedSlices, kJoinedSlices)
+                      : slices;
+  }
+  bool shouldPackColumns() const;
   int64_t pickSplitDim() const;
   int64_t pickColumnLines(int64_t bytesPerLine) const;
 
@@ -302,21 +320,28 @@ double Estimator::split() {
   if (w.updates > 0 && (w.writesAll || cutsColumns) && !patches)
     block =
         std::min(block, cutsColumns ? pickColumnLines(unit * sliceBytes) * unit
-                                    : kFirstCacheBytes / 8 / sliceBytes);
+                                    : getSlicesPerBlock(sliceBytes));
   block = std::min(size, ceilDiv(std::max<int64_t>(block, 1), unit) * unit);
   int64_t blocks = ceilDiv(size, block);
   choice.block = block;
   choice.tasks = std::min(blocks, threads == 1 ? 1 : threads * kTasksPerThread);
+  // A short block ends before the hardware has caught up with its streams.
+  bool fetchesNext =
+      w.hasBatchLoops && !cutsColumns && dim == w.rank - 2 &&
+      spillToMemory(p.footprint) > 0 &&
+      p.footprint / double(blocks) <= double(machine.coreCacheBytes) / 8;
   // Packing columns pays as long as the tiles stay in some cache.
   int64_t maxTileBytes =
       cutsColumns ? std::max(machine.coreCacheBytes,
                              machine.sharedCacheBytes / (2 * threads))
                   : 2 * kFirstCacheBytes;
-  choice.stage = w.keyDims && w.writesAll && !patches && blocks > 1 &&
+  bool buildsInPlace =
+      patches || (fetchesNext && p.destBytes < machine.sharedCacheBytes);
+  choice.stage = w.keyDims && w.writesAll && !buildsInPlace && blocks > 1 &&
                  (cutsColumns || streams) && block * sliceBytes <= maxTileBytes;
   choice.stream = streams && (choice.stage || patches || w.updates == 0);
   bool skips = cutsColumns && blocks > 1;
-  choice.ahead = skips ? 16 : 0;
+  choice.ahead = skips ? 16 : fetchesNext ? block : 0;
 
   auto ownBlocks = double(ceilDiv(blocks, threads));
   // The last block may be short.
@@ -360,8 +385,10 @@ double Estimator::ownership() {
   if (!canListKeys())
     return INFINITY;
   choice.tasks = std::min(threads, kMaxOwners);
-  choice.stream = outgrowsCache() && isSparse();
-  choice.ahead = getRowsAhead();
+  // What has bypassed the cache must be fetched again to be updated.
+  choice.stream = outgrowsCache() &&
+                  isSparse(p.destBytes < machine.sharedCacheBytes ? 8 : 2);
+  choice.ahead = getRowsAhead(double(p.destBytes));
   int64_t size = w.shape[p.firstKeyDim];
   double even = double(ceilDiv(size, choice.tasks)) / double(size);
   double share = std::max(even, p.topShare), updates = double(w.updates);
@@ -386,13 +413,25 @@ double Estimator::ownership() {
          updates * share * kKey + apply(walk);
 }
 
+/// That pays if the rows of a gathered table are read many times, and only the
+/// packed blocks stay in the shared cache.
+bool Estimator::shouldPackColumns() const {
+  constexpr int64_t minReads = 8;
+  int64_t table = p.traits.gatheredBytes, blocks = p.runBytes / kPackedRowBytes;
+  return p.traits.isSorted && p.runBytes % kPackedRowBytes == 0 && blocks > 1 &&
+         blocks % threads == 0 && table > machine.sharedCacheBytes / 4 &&
+         table / blocks * threads <= machine.sharedCacheBytes / 4 &&
+         w.points * w.elementBytes >= minReads * table;
+}
+
 double Estimator::segments() {
   if (!canListKeys())
     return INFINITY;
   choice.tasks = threads == 1 ? 1 : threads * kTasksPerThread;
   // A shorter row would leave most of its lines written in part.
   choice.stream = outgrowsCache() && p.runBytes >= 16 * kLineBytes;
-  choice.ahead = getRowsAhead();
+  choice.stage = shouldPackColumns();
+  choice.ahead = choice.stage ? 16 : getRowsAhead(p.footprint);
   auto updates = double(w.updates), keys = double(p.keys);
   // A task takes whole runs, so few keys or a frequent one share out unevenly.
   double even = 1 / double(threads);
@@ -401,10 +440,14 @@ double Estimator::segments() {
                  p.topShare, 1.0);
   double time = getWakeTime(threads);
   // The sort takes a pass to list the keys, one to test them, and up to three.
+  bool counts =
+      std::min(p.keys, w.updates) <= kMaxCountedKeys &&
+      threads * (threads - 1) * p.keys <= w.updates * kMaxCountersPerUpdate;
+  double sort = counts ? kCount : kSort;
   if (!w.hasPlan)
     time += getWakeTime(threads) * (p.isSorted ? 3 : 5) +
             even * (readKeys(updates) + keys * kSorted +
-                    updates * (p.isSorted ? kSorted : kSort));
+                    updates * (p.isSorted ? kSorted : sort));
 
   // A run is walked for each whole tile of a row, and for each vector left
   // over.

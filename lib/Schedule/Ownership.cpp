@@ -14,12 +14,29 @@ using namespace mlir::scatter;
 /// How many keys are filtered at a time; both lists stay in the first cache.
 constexpr int64_t kBlock = 2048;
 
+/// Whether a flat key addresses a row as it is, with no division.
+static bool canMergeKeys(Whole &k) {
+  ArrayRef<unsigned> dims = k.roles.keyDims;
+  return dims.size() > 1 && dims.back() - dims.front() + 1 == dims.size() &&
+         k.op.getDest().getType().getLayout().isIdentity();
+}
+
+/// The destination, with all of its rows along the last keyed dimension.
+static Value mergeKeys(Whole &k) {
+  SmallVector<Value> sizes = k.destSizes;
+  for (unsigned dim : k.roles.keyDims)
+    sizes[dim] = dim == k.roles.keyDims.back() ? k.getKeyCount() : k.e.index(1);
+  return viewPacked(k.e, k.op.getDest(), k.e.index(0), sizes);
+}
+
 /// Applies the updates whose flat key is in `owned`, and returns their number.
 static Val applyOwned(Whole &k, Stretch owned) {
   Emitter &e = k.e;
   Value keyStorage = e.stackBuffer(kBlock, e.getI32Type());
   Value positions = e.stackBuffer(kBlock, e.getI32Type());
   Val updates = k.getUpdateCount();
+  bool merges = canMergeKeys(k);
+  Value dest = merges ? mergeKeys(k) : k.op.getDest();
   auto applyBlock = [&](Val first, ValueRange total) {
     Value keys =
         k.view(keyStorage, {{e.index(0), (updates - first).min(kBlock)}});
@@ -27,13 +44,18 @@ static Val applyOwned(Whole &k, Stretch owned) {
     k.listKeys(keys, [&](Val at) { return at + first; }, e.index(kBlock));
     Val count =
         e(CompactOp::create(e, keys, owned.begin, owned.end, positions));
-    Piece(k, k.getDestBox())
+    Piece(k, dest, k.getDestBox())
         .with("ahead", k.op.getParameter("ahead"))
         .with("limit", count)
         .with("hot", e.boolean(true))
         .listed(count, [&](Val slot) {
           Val at = e.read(positions, slot).toIndex();
-          SmallVector<Value> entry = k.splitKey(e.read(keys, at).toIndex());
+          Val key = e.read(keys, at).toIndex();
+          SmallVector<Value> entry(k.roles.keyDims.size(), e.index(0));
+          if (merges)
+            entry.back() = key;
+          else
+            entry = k.splitKey(key);
           entry.insert(entry.begin(), at + first);
           return entry;
         });

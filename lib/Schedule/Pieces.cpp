@@ -231,21 +231,34 @@ Piece &Piece::listed(Value count,
                      function_ref<SmallVector<Value>(Val)> getEntry) {
   SmallVector<Value> sizes = {count};
   SmallVector<int64_t> binding;
-  for (auto [size, loop] :
-       llvm::zip_equal(k.destSizes, k.updates.getBinding())) {
+  SmallVector<Value> begins, own = k.e.dims(op.getDest());
+  const Value *size = own.begin();
+  for (auto [range, loop] : llvm::zip_equal(box, k.updates.getBinding())) {
     if (loop != kKeyDim) {
       binding.push_back(static_cast<int64_t>(sizes.size()));
-      sizes.push_back(size);
+      sizes.push_back(*size++);
+      begins.push_back(range.begin);
     } else if (!isOneRow()) {
       binding.push_back(kKeyDim);
+      ++size;
     }
   }
   return combine(k.updates.getReduction(), sizes, binding, [&](ValueRange at) {
     SmallVector<Value> values = getEntry(k.e(at.front()));
     SmallVector<Value> point = k.getPoint(values.front());
-    for (auto [loop, step] : llvm::zip_equal(k.roles.rowLoops, at.drop_front()))
-      point[loop] = step;
+    for (auto [loop, step, begin] :
+         llvm::zip_equal(k.roles.rowLoops, at.drop_front(), begins))
+      point[loop] = k.e(step) + begin;
     values.front() = BodyCloner(k.updates, point).getUpdate(k.e);
     return values;
   });
+}
+
+Piece &Piece::reading(Value table, Value packed) {
+  Block *body = op.getUpdatesOp().getBody();
+  for (auto load : body->getOps<memref::LoadOp>())
+    if (load.getMemRef() == table)
+      load->setOperands(
+          {packed, load.getIndices().front(), body->getArguments().back()});
+  return *this;
 }

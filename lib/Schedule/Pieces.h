@@ -72,9 +72,12 @@ public:
 
   /// The updates within `loops`, which land in the box.
   Piece &updates(const Box &loops);
-  /// A list of `count` updates of whole rows. `getEntry` gives the number of
-  /// one, and then its keys unless the piece is one row.
+  /// A list of `count` updates of the box's rows. `getEntry` gives the number
+  /// of one, and then its keys unless the piece is one row.
   Piece &listed(Value count, function_ref<SmallVector<Value>(Val)> getEntry);
+  /// Makes the listed updates read from `packed`, which holds just the box's
+  /// columns of `table`.
+  Piece &reading(Value table, Value packed);
   /// Other updates than the whole kernel's.
   Piece &combine(Reduction reduction, ValueRange sizes,
                  ArrayRef<int64_t> binding,

@@ -30,7 +30,7 @@ constexpr std::array<ScheduleEntry, 5> kSchedules = {{
     {Schedule::Segments,
      kUpdateLoop | kKeys | kOneKeyList,
      applySegments,
-     {"tasks", "stream", "ahead"}},
+     {"tasks", "stage", "stream", "ahead"}},
     {Schedule::Privatized,
      kUpdateLoop | kFreeOrder,
      applyPrivatized,

@@ -57,13 +57,23 @@ static void stageBlock(Whole &k, const Box &box, Value tile) {
   });
 }
 
+/// Whether `dim` is known to be a row that no cut could make whole lines of.
+/// Uncut, it keeps its constant size.
+static bool isWithinLine(Whole &k, size_t dim) {
+  Type element = k.op.getDest().getType().getElementType();
+  std::optional<int64_t> size = getConstantIntValue(k.destSizes[dim]);
+  return dim + 1 == k.destSizes.size() && size &&
+         *size * DataLayout().getTypeSize(element) <= kCacheLineBytes;
+}
+
 static void splitDest(Whole &k, Val dim) {
   Emitter &e = k.e;
   SmallVector<int64_t> boundDims;
   Val size = e.index(1), others = e.index(1);
   for (auto [number, extent] : llvm::enumerate(k.destSizes)) {
     Val isCut = e.boolean(false);
-    if (!llvm::is_contained(k.roles.keyDims, number)) {
+    if (!llvm::is_contained(k.roles.keyDims, number) &&
+        (boundDims.empty() || !isWithinLine(k, number))) {
       boundDims.push_back(static_cast<int64_t>(number));
       isCut = dim.eq(boundDims.back());
     }

@@ -14,6 +14,14 @@ using namespace mlir::scatter::cpu;
 
 constexpr int64_t kMaxUnrolledVectors = 8;
 
+static bool startsOnLine(Value buffer) {
+  auto view = buffer.getDefiningOp<memref::ReinterpretCastOp>();
+  auto alloc =
+      view ? view.getSource().getDefiningOp<memref::AllocOp>() : nullptr;
+  return alloc && alloc.getAlignment() >= kCacheLineBytes &&
+         view.getStaticOffset(0) == 0;
+}
+
 FlatBuffer::FlatBuffer(Emitter &e, Value buffer) {
   auto type = cast<MemRefType>(buffer.getType());
   elementType = type.getElementType();
@@ -31,6 +39,10 @@ FlatBuffer::FlatBuffer(Emitter &e, Value buffer) {
     strides.push_back(stride);
     last = last + (stride * (e(layout.getSizes()[dim]) - 1)).max(0);
   }
+  if (type.getRank() == 2 && startsOnLine(buffer) &&
+      !ShapedType::isDynamic(knownStrides[0]) &&
+      knownStrides[0] * elementBytes % kCacheLineBytes == 0)
+    alignedWidth = knownStrides[0];
   base = memref::ReinterpretCastOp::create(
       e, MemRefType::get(ShapedType::kDynamic, elementType),
       layout.getBaseBuffer(), e.getIndexAttr(0),
@@ -48,10 +60,17 @@ std::optional<int64_t> FlatBuffer::getStaticStride(size_t dim) const {
 }
 
 Val FlatBuffer::getIndex(Emitter &e, ValueRange position) const {
-  Val index = e(offset);
-  for (auto [at, stride] : llvm::zip_equal(position, strides))
-    index = e(at) * stride + index;
-  return index;
+  // A constant that is added last becomes part of the instruction's address.
+  Val index = e(offset), constant = e.index(0);
+  for (auto [at, stride] : llvm::zip_equal(position, strides)) {
+    auto sum = at.getDefiningOp<arith::AddIOp>();
+    bool isStep =
+        sum && getConstantIntValue(sum.getRhs()) && getConstantIntValue(stride);
+    index = e(isStep ? sum.getLhs() : at) * stride + index;
+    if (isStep)
+      constant = constant + e(sum.getRhs()) * stride;
+  }
+  return index + constant;
 }
 
 Value FlatBuffer::load(Emitter &e, Value index, Lanes lanes) const {
@@ -88,7 +107,7 @@ Value FlatBuffer::loadStrided(Emitter &e, Value index, int64_t step,
 }
 
 void FlatBuffer::store(Emitter &e, Value value, Value index, Lanes lanes,
-                       Value stream) const {
+                       bool streams) const {
   if (elementType.isInteger(1))
     value = e(value).to(e.getI8Type(), /*isUnsigned=*/true);
   if (lanes.count == 1)
@@ -98,13 +117,11 @@ void FlatBuffer::store(Emitter &e, Value value, Value index, Lanes lanes,
     vector::MaskedStoreOp::create(e, base, index, lanes.mask, value);
     return;
   }
-  auto store = [&] { return vector::StoreOp::create(e, value, base, index); };
-  auto storeStreaming = [&] {
-    vector::StoreOp op = store();
-    op.setNontemporal(true);
-    setAlignment(op, std::min(lanes.count * elementBytes, kCacheLineBytes));
-  };
-  e.when(stream ? stream : e.boolean(false), storeStreaming, store);
+  auto op = vector::StoreOp::create(e, value, base, index);
+  if (!streams)
+    return;
+  op.setNontemporal(true);
+  setAlignment(op, std::min(lanes.count * elementBytes, kCacheLineBytes));
 }
 
 void FlatBuffer::prefetch(Emitter &e, Value index, Width count) const {
@@ -128,7 +145,7 @@ void FlatBuffer::prefetch(Emitter &e, Value index, Width count) const {
   else
     e.loop(0, limited, step, [&](Val at) { fetchLines(at + index, step); });
   // A row that is not aligned reaches into one more line.
-  if (!isOneInteger(limited))
+  if (known != 1 && known != alignedWidth)
     fetch(limited - 1 + index);
 }
 

@@ -41,10 +41,10 @@ public:
   Value load(Emitter &e, Value index, Lanes lanes = {}) const;
   /// Loads every `step`th element, by one wide load and a shuffle.
   Value loadStrided(Emitter &e, Value index, int64_t step, Lanes lanes) const;
-  /// If `stream` is given and true, a whole vector, which must be aligned,
+  /// If it `streams`, a whole vector, which must be aligned,
   /// bypasses the cache.
   void store(Emitter &e, Value value, Value index, Lanes lanes = {},
-             Value stream = nullptr) const;
+             bool streams = false) const;
   /// Prefetches `count` elements from `index` on.
   void prefetch(Emitter &e, Value index, Width count) const;
   /// How many elements lie between `index` and the next cache line.
@@ -58,6 +58,8 @@ public:
 
 private:
   Value base, offset;
+  /// The length of a row if each is known to be whole cache lines, or else 0.
+  int64_t alignedWidth = 0;
 };
 
 /// Calls `body` for each vector of `range`, and for a masked one at the end. A

@@ -16,6 +16,9 @@ constexpr int64_t kMinStreamedLines = 2;
 /// In a shorter gathered row, finding the whole lines costs more than it saves.
 constexpr int64_t kMinStreamedRowBytes = 512;
 constexpr int64_t kGatheredRowsAhead = 16;
+/// A table of this size stays in the core's cache, and needs no prefetches.
+constexpr int64_t kCachedTableBytes = 256 << 10;
+constexpr int64_t kGatherUnroll = 4;
 
 namespace {
 class MapWriter {
@@ -23,8 +26,8 @@ public:
   MapWriter(Kernel &k, GenericOp map)
       : k(k), e(k.e), map(map), value(map.getYield().getValue()),
         sizes(k.destSizes), lanes(k.getMapLanes(map)),
-        gathersRows(!k.updates && sizes.size() >= 2 && lanes > 1 &&
-                    !map.getBody()->getOps<KeyOp>().empty()) {}
+        gathers(!k.updates && !map.getBody()->getOps<KeyOp>().empty()),
+        gathersRows(gathers && sizes.size() >= 2 && lanes > 1) {}
 
   void emit();
 
@@ -44,7 +47,8 @@ private:
   Value value;
   SmallVector<Value> sizes;
   int64_t lanes;
-  bool gathersRows, maySpill = false;
+  bool gathers, gathersRows, maySpill = false;
+  Value hasFarRows;
 };
 } // namespace
 
@@ -77,7 +81,7 @@ void MapWriter::store(Value element, ValueRange position, Lanes active,
   }
   e.when(
       spills, [&] { k.dest.store(e, element, index, {active.count}); },
-      [&] { k.dest.store(e, element, index, active, e.boolean(streams)); });
+      [&] { k.dest.store(e, element, index, active, streams); });
 }
 
 /// The whole lines in the middle stream, and the two ends share one loop.
@@ -112,9 +116,11 @@ void MapWriter::prefetchLaterRun(ValueRange outer, Width width) {
     k.getPoint(map, later, {}).prefetch(value, row + 1, width, which);
   };
   if (gathersRows)
-    prefetch((e(outer[row]) + kGatheredRowsAhead).min(e(sizes[row]) - 1),
-             Loads::Indirect);
-  else if (k.ahead && k.updates && map == k.init)
+    e.when(hasFarRows, [&] {
+      prefetch((e(outer[row]) + kGatheredRowsAhead).min(e(sizes[row]) - 1),
+               Loads::Indirect);
+    });
+  else if (k.ahead && map == k.init)
     e.when(e(k.ahead) > 0,
            [&] { prefetch(e(outer[row]) + k.ahead, Loads::Direct); });
 }
@@ -127,8 +133,14 @@ void MapWriter::writeRows(Width width, bool mayStream) {
     prefetchLaterRun(outer, width);
     if (mayStream)
       return writeStreamed(row, outer);
-    forEachVector(e, width, lanes,
-                  [&](Val at, Lanes active) { write(row, outer, at, active); });
+    auto writeAt = [&](Val at, Lanes active) { write(row, outer, at, active); };
+    if (!gathers || width.atMost || getConstantIntValue(width.size))
+      return forEachVector(e, width, lanes, writeAt);
+    // Around one load and one store, loop control is much of the work.
+    int64_t step = kGatherUnroll * lanes;
+    Val end = width.size & -step;
+    forEachVector(e, Width{end, 0, step}, lanes, writeAt);
+    forEachVector(e, Stretch{end, width.size}, lanes, writeAt);
   });
 }
 
@@ -161,7 +173,12 @@ void MapWriter::writeRowPairs() {
 
 /// Rows that are gathered do not merge, so short ones get code of their own.
 void MapWriter::writeGatheredRows(bool mayStream) {
-  Val size = e(sizes.back());
+  Val size = e(sizes.back()), rows = e.index(1);
+  for (KeyOp key : map.getBody()->getOps<KeyOp>())
+    rows = map->isAncestor(key.getSize().getParentBlock()->getParentOp())
+               ? e.index(kCachedTableBytes)
+               : rows.min(kCachedTableBytes) * key.getSize();
+  hasFarRows = rows * size * k.dest.elementBytes > kCachedTableBytes;
   auto writeLong = [&] {
     e.when(
         mayStream

@@ -223,6 +223,14 @@ Value Point::get(Value value) {
   return (*e)(vector::StepOp::create(*e, type)) + first;
 }
 
+Value Point::getLikely(Value value) {
+  auto guard = value.getDefiningOp<arith::MinUIOp>();
+  auto key = (guard ? guard.getLhs() : value).getDefiningOp<KeyOp>();
+  if (!key || isKnown(value))
+    return getFirst(value);
+  return (*e)(getFirst(key.getIndex())).toIndex(key.getIsUnsigned());
+}
+
 Val Point::getIndex(memref::LoadOp load, const FlatBuffer &buffer) {
   return buffer.getIndex(
       *e, llvm::map_to_vector(load.getIndices(),
@@ -366,7 +374,9 @@ void Point::prefetch(Value value, std::optional<unsigned> loop, Width count,
         });
     if (!isWanted(load.getIndices(), isRow))
       continue;
-    Val index = getIndex(load, buffer->second);
+    Val index = buffer->second.getIndex(
+        *e, llvm::map_to_vector(load.getIndices(),
+                                [&](Value at) { return getLikely(at); }));
     buffer->second.prefetch(*e, index, isRow ? count : Width{e->index(1)});
   }
 }

@@ -47,6 +47,9 @@ public:
   Value get(Value value);
   /// The first lane of `value`, which is uniform or a loop.
   Value getFirst(Value value);
+  /// What `value` is unless an index is negative or out of range, which is good
+  /// enough for a prefetch.
+  Value getLikely(Value value);
   Value getUpdate() { return get(op.getYield().getValue()); }
 
   /// The updates at this point and at `other`, which have the same whole lanes,

@@ -197,7 +197,8 @@ SmallVector<Value> RowBuilder::reduceInOrder(const Point &row, Tile tile,
 
 void RowBuilder::prefetch(const Point &row, Val slot, Tile tile) {
   auto getLater = [&](int64_t stages) {
-    return row.with(0, (e(k.ahead) * stages + slot).min(e(k.limit) - 1).max(0));
+    Val distance = e(k.ahead).max(0) * stages;
+    return row.with(0, (distance + slot).min((e(k.limit) - 1).max(0)));
   };
   int64_t width = 0;
   for (const Register &piece : tile)
@@ -259,12 +260,19 @@ void RowBuilder::emitTile(const Point &row, Tile tile, Value stream) {
                          : readInitial());
   }
   values = applyUpdates(row, tile, values);
-  for (auto [piece, position, value] :
-       llvm::zip_equal(tile, positions, values)) {
-    if (finish)
+  if (finish)
+    for (auto [piece, position, value] :
+         llvm::zip_equal(tile, positions, values))
       value = evaluateMap(finish, position, piece.lanes, value);
-    k.dest.store(e, value, k.dest.getIndex(e, position), piece.lanes, stream);
-  }
+  auto store = [&](bool streams) {
+    for (auto [piece, position, value] :
+         llvm::zip_equal(tile, positions, values))
+      k.dest.store(e, value, k.dest.getIndex(e, position), piece.lanes,
+                   streams);
+  };
+  e.when(
+      stream ? stream : e.boolean(false), [&] { store(true); },
+      [&] { store(false); });
 }
 
 /// Cuts the inner loop into tiles.
@@ -279,8 +287,21 @@ void RowBuilder::emitRun(const Point &row) {
   Val size = e(sizes[*k.innerLoop]), begin = e.index(0);
   int64_t tileWidth = k.getTileWidth(lanes);
   std::optional<int64_t> width = getConstantIntValue(size);
-  if (width && *width <= tileWidth)
-    return *width > 0 ? emitTile(row, cut(begin, *width)) : void();
+  // Only whole cache lines bypass the cache.
+  Value stream = k.canStream(lanes) ? k.stream : nullptr;
+  auto getMisalignment = [&] {
+    Point first = row.with(*k.innerLoop, begin);
+    return k.dest.getMisalignment(e,
+                                  k.dest.getIndex(e, k.getPosition(first, {})));
+  };
+  if (width == 0)
+    return;
+  if (width && *width <= tileWidth) {
+    bool isLines = *width * k.dest.elementBytes % kCacheLineBytes == 0;
+    return emitTile(row, cut(begin, *width),
+                    stream && isLines ? getMisalignment().eq(0) & stream
+                                      : Value());
+  }
 
   // Each tile walks all updates, so what is left of the row goes as one.
   if (width && *width % tileWidth > lanes) {
@@ -290,17 +311,16 @@ void RowBuilder::emitRun(const Point &row) {
     return emitTile(row, cut(end, *width % tileWidth));
   }
 
-  // Only whole cache lines bypass the cache.
-  Value stream = k.canStream(lanes) ? k.stream : nullptr;
-  if (stream) {
-    Point first = row.with(*k.innerLoop, begin);
-    Val skip =
-        k.dest.getMisalignment(e, k.dest.getIndex(e, k.getPosition(first, {})));
-    begin = e(stream).select(skip.min(size), 0);
-  }
+  if (stream)
+    begin = e(stream).select(getMisalignment().min(size), 0);
   Val end = begin + ((size - begin) & -tileWidth);
   e.loop(begin, end, tileWidth,
          [&](Val at) { emitTile(row, cut(at, tileWidth), stream); });
+  if (int64_t half = tileWidth / 2; lanes > 1) {
+    Val fits = size - end >= half;
+    e.when(fits, [&] { emitTile(row, cut(end, half), stream); });
+    end = fits.select(end + half, end);
+  }
   // One loop serves what is left on both sides of the whole tiles.
   Val headSteps = begin.ceilDiv(lanes);
   e.loop(0, headSteps + (size - end).ceilDiv(lanes), [&](Val step) {

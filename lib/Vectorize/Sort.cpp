@@ -1,9 +1,10 @@
 //===- Sort.cpp - A parallel stable sort of keys --------------------------===//
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
-// Keys that are already in order only need their runs found. Others are first
-// dealt into buckets by their top bits, and each bucket is then counted out on
-// its own, so the scratch memory does not grow with the number of threads.
+// Keys that are already in order only need their runs found. Few keys are
+// counted by each task, and placed at once. Many are first dealt into buckets
+// by their top bits, and each bucket is then counted out on its own, so the
+// scratch memory does not grow with the number of threads.
 
 #include "Lanes.h"
 #include "Lists.h"
@@ -15,6 +16,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "scatter/Builders/Linkage.h"
 #include "scatter/Builders/Sort.h"
+#include "scatter/Runtime/CostModel.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -31,6 +33,8 @@ public:
 
   Val isSorted(int64_t lanes);
   void findRuns();
+  Val hasFewKeys();
+  void sortByCounting();
   void sortByBuckets();
 
 private:
@@ -50,6 +54,12 @@ private:
     Val old = read(buffer, at);
     write(old + step, buffer, at);
     return old;
+  }
+  /// A step of a running sum, in place.
+  SmallVector<Value> accumulate(Value buffer, Value at, ValueRange total) {
+    Val sum = read(buffer, at) + total[0];
+    write(sum, buffer, at);
+    return {sum};
   }
   void forEachDescending(Stretch range, function_ref<void(Val)> body) {
     e.loop(range.begin, range.end,
@@ -115,6 +125,45 @@ void Sorter::findRuns() {
   });
 }
 
+Val Sorter::hasFewKeys() {
+  return (numKeys.min(count) <= scatter_rt::kMaxCountedKeys) &
+         (tasks * (tasks - 1) * numKeys <=
+          count * scatter_rt::kMaxCountersPerUpdate);
+}
+
+/// Each task has a cursor for each key, which falls from the end of its part of
+/// the run to the beginning. So those of the first task end as the starts.
+void Sorter::sortByCounting() {
+  withScratch(e, (tasks - 1) * numKeys, e.getI32Type(), [&](Value later) {
+    auto forEachPart = [&](function_ref<void(Stretch, Value)> body) {
+      forEachTask(e, tasks, [&](Val task) {
+        Value cursors = memref::ReinterpretCastOp::create(
+            e, task.eq(0).select(starts, later),
+            OpFoldResult((task - 1).max(0) * numKeys), OpFoldResult(numKeys),
+            OpFoldResult(e.getIndexAttr(1)));
+        body(getPart(count, task, tasks), cursors);
+      });
+    };
+    forEachPart([&](Stretch part, Value cursors) {
+      e.loop(0, numKeys, [&](Val key) { write(e.index(0), cursors, key); });
+      e.loop(part.begin, part.end,
+             [&](Val at) { advance(cursors, readKey(at), 1); });
+    });
+    e.fold(0, numKeys, 1, e.index(0), [&](Val key, ValueRange total) {
+      return e.fold(key, (tasks - 1) * numKeys, numKeys,
+                    accumulate(starts, key, total),
+                    [&](Val at, ValueRange before) {
+                      return accumulate(later, at, before);
+                    });
+    });
+    forEachPart([&](Stretch part, Value cursors) {
+      forEachDescending(part, [&](Val at) {
+        write(at, order, advance(cursors, readKey(at), -1) - 1);
+      });
+    });
+  });
+}
+
 /// Groups the keys and their positions by bucket. Each task has a row of
 /// `cursors`; the last row ends as the end of each bucket.
 void Sorter::deal(Val shift, Value cursors, Value dealtKeys,
@@ -158,9 +207,7 @@ void Sorter::countOut(Stretch keyRange, Stretch slots, Value dealtKeys,
          [&](Val slot) { advance(starts, read(dealtKeys, slot), 1); });
   e.fold(keyRange.begin, keyRange.end, 1, slots.begin,
          [&](Val key, ValueRange total) {
-           Val end = read(starts, key) + total[0];
-           write(end, starts, key);
-           return SmallVector<Value>{end};
+           return accumulate(starts, key, total);
          });
   forEachDescending(slots, [&](Val slot) {
     Val place = advance(starts, read(dealtKeys, slot), -1) - 1;
@@ -210,7 +257,11 @@ static func::FuncOp createSortFunction(Location loc, Type list,
                 callRuntime(e, "scatter_rt_sort_tasks", e.dim(keys, 0)));
   e.when(
       sorter.isSorted(lanes), [&] { sorter.findRuns(); },
-      [&] { sorter.sortByBuckets(); });
+      [&] {
+        e.when(
+            sorter.hasFewKeys(), [&] { sorter.sortByCounting(); },
+            [&] { sorter.sortByBuckets(); });
+      });
   func::ReturnOp::create(e);
   return function;
 }

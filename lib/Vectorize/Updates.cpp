@@ -33,9 +33,12 @@ private:
   Value combine(Value old, Value update);
   void emitRow(Point point, ValueRange keys, ArrayRef<unsigned> order,
                Lanes lanes = {});
-  void emitUnlessDropped(Point point, ArrayRef<unsigned> order);
+  void withKeys(Point &point, function_ref<void(ValueRange)> body);
+  void emitTogether(MutableArrayRef<Point> points, ValueRange keys);
+  Val emitJoinedSlices(const Point &point, unsigned slices, unsigned list);
   void prefetchRow(Point point);
   void prefetchNextRun(const Point &point, ArrayRef<unsigned> order, Val at);
+  void prefetchNextSlice(Point point, unsigned list, Val at);
   void emitKeyedLoops(Point point, ArrayRef<unsigned> order, size_t keyed);
 
   Kernel &k;
@@ -170,19 +173,93 @@ void UpdateWriter::emitRow(Point point, ValueRange keys,
   forEachVector(e, Width{e(sizes[loop])}, 1, emitRest);
 }
 
-void UpdateWriter::emitUnlessDropped(Point point, ArrayRef<unsigned> order) {
-  SmallVector<Value> keys = getKeys(point);
-  auto emitKept = [&] { emitRow(point, keys, order); };
+/// Runs `body` on the keys of `point`, unless its update is dropped.
+void UpdateWriter::withKeys(Point &point, function_ref<void(ValueRange)> body) {
   if (!k.updates.getDrop())
-    return emitKept();
-  Val isKept = e.boolean(true);
-  for (auto [key, dim] : llvm::zip_equal(keys, k.roles.keyDims))
-    isKept = e(key).below(k.destSizes[dim]) & isKept;
+    return body(getKeys(point));
+  // One comparison shows that an index needs neither wrapping nor dropping.
+  SmallVector<Value> likely;
+  Val isPlain = e.boolean(true);
+  for (auto [value, dim] : llvm::zip_equal(yield.getKeys(), k.roles.keyDims)) {
+    auto key = value.getDefiningOp<KeyOp>();
+    Val size = e(k.destSizes[dim]);
+    likely.push_back(key ? point.getLikely(value) : point.get(value));
+    isPlain =
+        isPlain &
+        e(likely.back())
+            .below(key ? size.min(point.get(key.getSize())).max(0) : size);
+  }
+  likely.push_back(e.boolean(true));
   Value flag = k.op.getParameter("dropped");
-  if (!flag)
-    return e.when(isKept, emitKept);
-  e.when(LLVM::ExpectOp::create(e, isKept, e.boolean(true)), emitKept,
-         [&] { emitSetFlag(e, flag); });
+  if (flag)
+    isPlain = e(LLVM::ExpectOp::create(e, isPlain, e.boolean(true)));
+  SmallVector<Value> keys = e.updateIf(~isPlain, likely, [&] {
+    Point exact = point;
+    SmallVector<Value> values = getKeys(exact);
+    Val isKept = e.boolean(true);
+    for (auto [key, dim] : llvm::zip_equal(values, k.roles.keyDims))
+      isKept = e(key).below(k.destSizes[dim]) & isKept;
+    if (flag)
+      e.when(~isKept, [&] { emitSetFlag(e, flag); });
+    values.push_back(isKept);
+    return values;
+  });
+  Value isKept = keys.pop_back_val();
+  e.when(isKept, [&] { body(keys); });
+}
+
+/// Updates elements that are known to be apart. Halves share one vector, since
+/// converting them is most of their cost.
+void UpdateWriter::emitTogether(MutableArrayRef<Point> points,
+                                ValueRange keys) {
+  Type type = k.dest.elementType;
+  if (!(type.isF16() || type.isBF16()) || k.updates.getCombiner() ||
+      k.updates.getReduction() == Reduction::None) {
+    for (const Point &point : points)
+      emitRow(point, keys, {});
+    return;
+  }
+  auto toBits = [&](Value half) -> Value {
+    return arith::BitcastOp::create(e, e.getI16Type(), half);
+  };
+  SmallVector<Value> indices, olds, updates;
+  for (Point &point : points) {
+    indices.push_back(k.dest.getIndex(e, k.getPosition(point, keys)));
+    olds.push_back(toBits(k.dest.load(e, indices.back())));
+    updates.push_back(toBits(point.getUpdate()));
+  }
+  auto halves = VectorType::get(static_cast<int64_t>(points.size()), type);
+  VectorType bits = halves.clone(e.getI16Type());
+  auto pack = [&](ValueRange lanes) -> Value {
+    return arith::BitcastOp::create(
+        e, halves, vector::FromElementsOp::create(e, bits, lanes));
+  };
+  Value old = pack(olds);
+  Value all = arith::BitcastOp::create(e, bits, k.combine(old, pack(updates)));
+  for (auto [lane, index] : llvm::enumerate(indices)) {
+    Value one = vector::ExtractOp::create(e, all, static_cast<int64_t>(lane));
+    k.dest.store(e, arith::BitcastOp::create(e, type, one), index);
+  }
+}
+
+/// Slices that share a list of keys follow it together, which reads each key
+/// once, and gives a frequent one several chains of updates to wait on. Returns
+/// how many slices that was.
+Val UpdateWriter::emitJoinedSlices(const Point &point, unsigned slices,
+                                   unsigned list) {
+  Val end = e(sizes[slices]) & -kScalarUnroll;
+  e.loop(0, end, kScalarUnroll, [&](Val first) {
+    e.loop(0, sizes[list], [&](Val at) {
+      Point update = point.with(list, at);
+      withKeys(update, [&](ValueRange keys) {
+        SmallVector<Point> points;
+        for (int64_t step : llvm::seq(kScalarUnroll))
+          points.push_back(update.with(slices, first + step));
+        emitTogether(points, keys);
+      });
+    });
+  });
+  return end;
 }
 
 /// Prefetches the update at `point`, and the row that it lands in.
@@ -191,7 +268,8 @@ void UpdateWriter::prefetchRow(Point point) {
     point = point.with(loop, e.index(0));
   Width count = k.innerLanes > 1 ? width : Width{e.index(1)};
   point.prefetch(yield.getValue(), k.innerLoop, count);
-  SmallVector<Value> keys = getKeys(point);
+  SmallVector<Value> keys = llvm::map_to_vector(
+      yield.getKeys(), [&](Value key) { return point.getLikely(key); });
   k.dest.prefetch(e, k.dest.getIndex(e, k.getPosition(point, keys)), count);
 }
 
@@ -208,11 +286,47 @@ void UpdateWriter::prefetchNextRun(const Point &point, ArrayRef<unsigned> order,
   });
 }
 
+/// Fetches a later slice's operands, initial value and destination, a line at a
+/// time, so that memory is busy while this slice is updated.
+void UpdateWriter::prefetchNextSlice(Point point, unsigned list, Val at) {
+  ArrayRef<int64_t> binding = k.updates.getBinding();
+  if (!k.ahead || binding.size() < 2 ||
+      k.roles.keyDims != ArrayRef<unsigned>(binding.size() - 1))
+    return;
+  int64_t slices = binding[binding.size() - 2];
+  if (!llvm::is_contained(k.roles.batchLoops, slices) ||
+      k.roles.updateLoops != ArrayRef(list))
+    return;
+  int64_t line = kCacheLineBytes / std::max<int64_t>(k.dest.elementBytes, 4);
+  Val never = (e(k.ahead) > 0).select(e.index(0), 1);
+  e.when(((at | never) & (line - 1)).eq(0), [&] {
+    // What `point` has computed so far belongs to this slice.
+    Point next = k.getOrigin(k.updates);
+    for (int64_t loop : binding.drop_back()) {
+      Val now = e(point.getFirst(k.updates.getBody()->getArgument(loop)));
+      next = next.with(loop, loop == slices ? now + k.ahead : now);
+    }
+    for (Value value : yield->getOperands())
+      next.with(list, at).prefetch(value, std::nullopt, {}, Loads::Direct);
+    // Indices are often twice as wide as elements.
+    next.with(list, at + line / 2)
+        .prefetch(yield.getKeys().front(), std::nullopt, {}, Loads::Direct);
+    SmallVector<Value> position =
+        k.getPosition(next, at.min(e(k.destSizes.back()) - 1));
+    k.dest.prefetch(e, k.dest.getIndex(e, position), {e.index(1)});
+    if (k.init)
+      k.getPoint(k.init, position, {})
+          .prefetch(k.init.getYield().getValue(), std::nullopt, {},
+                    Loads::Direct);
+  });
+}
+
 /// Runs the loops `order`, of which the first `keyed` determine the keys.
 void UpdateWriter::emitKeyedLoops(Point point, ArrayRef<unsigned> order,
                                   size_t keyed) {
   if (keyed == 0)
-    return emitUnlessDropped(point, order);
+    return withKeys(point,
+                    [&](ValueRange keys) { emitRow(point, keys, order); });
   unsigned loop = order.front();
   point.hoist(yield.getKeys());
   auto emitInner = [&](Val at) {
@@ -230,12 +344,18 @@ void UpdateWriter::emitKeyedLoops(Point point, ArrayRef<unsigned> order,
     });
   }
   // Around a single element, loop control is a large part of the work.
-  Val unrolled = order.size() == 1 ? size & -kScalarUnroll : e.index(0);
-  if (order.size() == 1)
+  Val unrolled = e.index(0);
+  if (order.size() == 1) {
+    unrolled = size & -kScalarUnroll;
     e.loop(0, unrolled, kScalarUnroll, [&](Val at) {
+      prefetchNextSlice(point, loop, at);
       for (int64_t step : llvm::seq(kScalarUnroll))
         emitInner(at + step);
     });
+  } else if (order.size() == 2 && llvm::is_contained(k.roles.rowLoops, loop) &&
+             llvm::is_contained(k.roles.updateLoops, order[1])) {
+    unrolled = emitJoinedSlices(point, loop, order[1]);
+  }
   e.loop(unrolled, size, emitInner);
 }
 

@@ -163,6 +163,20 @@ TEST(CostModel, ColumnBlocksLeaveASmallCacheRatherThanBeOneLineWide) {
   EXPECT_EQ(getBlock(400'000, 512 << 10), 16);
 }
 
+TEST(CostModel, ColumnsArePackedOnlyIfThatBringsThemIntoTheCache) {
+  auto packs = [](int64_t rows, int64_t edgesPerRow) {
+    RowSum sum(rows * edgesPerRow, rows, 256);
+    sum.workload.forced = Segments;
+    sum.traits.isSorted = 1;
+    sum.traits.gatheredBytes = rows * 256 * 4;
+    return sum.on(2).stage != 0;
+  };
+  EXPECT_TRUE(packs(20'000, 20));
+  EXPECT_FALSE(packs(2'000, 20));
+  EXPECT_FALSE(packs(2'000'000, 20));
+  EXPECT_FALSE(packs(20'000, 2));
+}
+
 TEST(CostModel, ForcedScheduleWinsOnlyIfItIsAvailable) {
   RowSum sum(100, 10, 8);
   sum.workload.forced = Segments;

@@ -52,6 +52,7 @@ def Scatter_KernelOp : Scatter_Op<"kernel", [
     |---|---|---|
     | `tasks` | parallel schedules | the number of tasks |
     | `dim`, `block` | `split` | the dimension that is cut, or -1 for the updates, and the length of a block |
+    | `stage : i1` | `segments` | whether `sorted` updates that gather rows go by blocks of columns, each from a packed copy |
     | `stage : i1` | `split` | whether a block is built in a packed tile and then written once |
     | `cuts : memref<?xindex>` | `ownership` | task `t` owns `[cuts[t], cuts[t + 1])` of the first keyed dimension |
     | `stream : i1` | any | whether the destination is written past the cache |

@@ -27,6 +27,11 @@ enum Schedule : int64_t { // NOLINT(performance-enum-size): a word of Choice.
 inline constexpr int64_t kMaxOwners = 8;
 inline constexpr int64_t kMaxSamples = 1024;
 inline constexpr int64_t kMaxPrefetchDistance = 128;
+inline constexpr int64_t kPackedRowBytes = 128;
+/// A sort counts the keys in one pass if it then writes at no more than this
+/// many places at a time, and if `tasks * (tasks - 1)` counters for each key
+/// come to no more than this many for each update.
+inline constexpr int64_t kMaxCountedKeys = 1 << 18, kMaxCountersPerUpdate = 4;
 
 struct Workload {
   /// Bit `s` is set if the kernel can run schedule `s`.
@@ -57,6 +62,8 @@ struct Choice {
   /// a block of it.
   int64_t splitDim, block;
   /// Split: each block is built in a packed tile and then written once.
+  /// Segments: a gathered table is packed, `kPackedRowBytes` of each row at a
+  /// time.
   int64_t stage;
   /// Results bypass the cache.
   int64_t stream;
