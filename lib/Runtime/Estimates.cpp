@@ -74,6 +74,10 @@ constexpr double kStaged = 4;
 constexpr double kWake = 2000;
 /// A line that two cores write by turns.
 constexpr double kContended = 3;
+/// A byte of scratch memory past an eighth of the shared cache. It is a price
+/// more than a time: a large sort must win clearly to be worth the host's
+/// memory.
+constexpr double kScratchByte = 2;
 /// This many threads use all of the memory's bandwidth.
 constexpr double kMemoryThreads = 16;
 
@@ -313,6 +317,11 @@ double Estimator::split() {
   // the first cache.
   bool cutsColumns = dim > p.firstKeyDim, streams = outgrowsCache();
   int64_t unit = ceilDiv(kLineBytes, std::max<int64_t>(stepBytes, 1));
+  // Columns within one line can still be built apart, in packed tiles.
+  bool cutsLines = cutsColumns && w.hasBatchLoops && w.writesAll &&
+                   size <= unit && p.destBytes <= machine.sharedCacheBytes / 2;
+  if (cutsLines)
+    unit = ceilDiv(size, threads);
   int64_t block = ceilDiv(size, threads * (cutsColumns ? 1 : kTasksPerThread));
   // A sparse scatter does better to stream out a large block, and then patch
   // it.
@@ -340,7 +349,7 @@ double Estimator::split() {
   choice.stage = w.keyDims && w.writesAll && !buildsInPlace && blocks > 1 &&
                  (cutsColumns || streams) && block * sliceBytes <= maxTileBytes;
   choice.stream = streams && (choice.stage || patches || w.updates == 0);
-  bool skips = cutsColumns && blocks > 1;
+  bool skips = cutsColumns && blocks > 1 && !cutsLines;
   choice.ahead = skips ? 16 : fetchesNext ? block : 0;
 
   auto ownBlocks = double(ceilDiv(blocks, threads));
@@ -355,6 +364,10 @@ double Estimator::split() {
                blockBytes * double(threads)};
   double time = getWakeTime(std::min(threads, blocks)) + ownBlocks * kBlock +
                 writeAll(share) * (choice.stage && cutsColumns ? kStaged : 1);
+  // Each block enters every row, and writes the lines that the others do.
+  if (cutsLines)
+    time += stream(p.footprint * (1 - share)) + double(w.updates) * kRow +
+            double(p.keys) * kContended * double(threads) * kStaged;
   if (skips) {
     // Each block jumps from row to row, in the operands and the destination.
     int64_t pieceBytes = block * stepBytes;
@@ -448,6 +461,10 @@ double Estimator::segments() {
     time += getWakeTime(threads) * (p.isSorted ? 3 : 5) +
             even * (readKeys(updates) + keys * kSorted +
                     updates * (p.isSorted ? kSorted : sort));
+
+  if (double scratch = 8 * updates; !w.hasPlan && !p.isSorted)
+    time += even * kScratchByte * scratch *
+            spill(scratch, machine.sharedCacheBytes / 8);
 
   // A run is walked for each whole tile of a row, and for each vector left
   // over.

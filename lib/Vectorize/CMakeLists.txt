@@ -5,6 +5,7 @@ add_scatter_library(ScatterVectorize
   Lanes.cpp
   Maps.cpp
   Point.cpp
+  Prefetches.cpp
   Registers.cpp
   Sort.cpp
   Updates.cpp

@@ -2,9 +2,11 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
 #include "Kernel.h"
+#include "Prefetches.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
+#include "scatter/Builders/Combine.h"
 
 using namespace mlir;
 using namespace mlir::scatter;
@@ -33,12 +35,12 @@ private:
   Value combine(Value old, Value update);
   void emitRow(Point point, ValueRange keys, ArrayRef<unsigned> order,
                Lanes lanes = {});
+  std::pair<SmallVector<Value>, Value> findKeys(Point &point);
   void withKeys(Point &point, function_ref<void(ValueRange)> body);
   void emitTogether(MutableArrayRef<Point> points, ValueRange keys);
   Val emitJoinedSlices(const Point &point, unsigned slices, unsigned list);
-  void prefetchRow(Point point);
-  void prefetchNextRun(const Point &point, ArrayRef<unsigned> order, Val at);
-  void prefetchNextSlice(Point point, unsigned list, Val at);
+  Val hasLongRuns(const Point &point, unsigned list);
+  void emitRuns(const Point &point, unsigned list);
   void emitKeyedLoops(Point point, ArrayRef<unsigned> order, size_t keyed);
 
   Kernel &k;
@@ -173,10 +175,10 @@ void UpdateWriter::emitRow(Point point, ValueRange keys,
   forEachVector(e, Width{e(sizes[loop])}, 1, emitRest);
 }
 
-/// Runs `body` on the keys of `point`, unless its update is dropped.
-void UpdateWriter::withKeys(Point &point, function_ref<void(ValueRange)> body) {
+/// The keys of `point`, and whether its update is kept.
+std::pair<SmallVector<Value>, Value> UpdateWriter::findKeys(Point &point) {
   if (!k.updates.getDrop())
-    return body(getKeys(point));
+    return {getKeys(point), e.boolean(true)};
   // One comparison shows that an index needs neither wrapping nor dropping.
   SmallVector<Value> likely;
   Val isPlain = e.boolean(true);
@@ -205,7 +207,12 @@ void UpdateWriter::withKeys(Point &point, function_ref<void(ValueRange)> body) {
     return values;
   });
   Value isKept = keys.pop_back_val();
-  e.when(isKept, [&] { body(keys); });
+  return {keys, isKept};
+}
+
+void UpdateWriter::withKeys(Point &point, function_ref<void(ValueRange)> body) {
+  auto found = findKeys(point);
+  e.when(found.second, [&] { body(found.first); });
 }
 
 /// Updates elements that are known to be apart. Halves share one vector, since
@@ -262,62 +269,40 @@ Val UpdateWriter::emitJoinedSlices(const Point &point, unsigned slices,
   return end;
 }
 
-/// Prefetches the update at `point`, and the row that it lands in.
-void UpdateWriter::prefetchRow(Point point) {
-  for (unsigned loop : k.roles.rowLoops)
-    point = point.with(loop, e.index(0));
-  Width count = k.innerLanes > 1 ? width : Width{e.index(1)};
-  point.prefetch(yield.getValue(), k.innerLoop, count);
-  SmallVector<Value> keys = llvm::map_to_vector(
-      yield.getKeys(), [&](Value key) { return point.getLikely(key); });
-  k.dest.prefetch(e, k.dest.getIndex(e, k.getPosition(point, keys)), count);
+/// Whether a few keys of `list` are all still the same some steps later. Null
+/// if keeping a run in a register would not shorten the wait for each update.
+Val UpdateWriter::hasLongRuns(const Point &point, unsigned list) {
+  constexpr int64_t probes = 4, minRun = 8, minUpdates = 256;
+  if (!isa<FloatType>(k.dest.elementType) || isFloatExtreme(k.updates) ||
+      k.updates.getReduction() == Reduction::None ||
+      !llvm::is_contained(k.roles.updateLoops, list) || k.roles.keyDims.empty())
+    return {};
+  Val size = e(sizes[list]), isLong = size >= minUpdates;
+  auto probe = [&](Val number, ValueRange held) {
+    Val at = size / probes * number, holds = e(held[0]);
+    Point first = point.with(list, at), later = point.with(list, at + minRun);
+    for (Value key : yield.getKeys())
+      holds = e(first.getLikely(key)).eq(later.getLikely(key)) & holds;
+    return SmallVector<Value>{holds};
+  };
+  return e(e.fold(0, isLong.select(e.index(probes), 0), 1, isLong, probe)[0]);
 }
 
-/// The hardware does not follow a block of columns from row to row.
-void UpdateWriter::prefetchNextRun(const Point &point, ArrayRef<unsigned> order,
-                                   Val at) {
-  if (!k.ahead || order.size() != 2 ||
-      !llvm::is_contained(k.roles.batchLoops, order[1]))
-    return;
-  e.when(e(k.ahead) > 0, [&] {
-    Point next = point.with(order[0], at + k.ahead).with(order[1], e.index(0));
-    for (Value value : yield->getOperands())
-      next.prefetch(value, order[1], {e(sizes[order[1]])}, Loads::Direct);
-  });
-}
-
-/// Fetches a later slice's operands, initial value and destination, a line at a
-/// time, so that memory is busy while this slice is updated.
-void UpdateWriter::prefetchNextSlice(Point point, unsigned list, Val at) {
-  ArrayRef<int64_t> binding = k.updates.getBinding();
-  if (!k.ahead || binding.size() < 2 ||
-      k.roles.keyDims != ArrayRef<unsigned>(binding.size() - 1))
-    return;
-  int64_t slices = binding[binding.size() - 2];
-  if (!llvm::is_contained(k.roles.batchLoops, slices) ||
-      k.roles.updateLoops != ArrayRef(list))
-    return;
-  int64_t line = kCacheLineBytes / std::max<int64_t>(k.dest.elementBytes, 4);
-  Val never = (e(k.ahead) > 0).select(e.index(0), 1);
-  e.when(((at | never) & (line - 1)).eq(0), [&] {
-    // What `point` has computed so far belongs to this slice.
-    Point next = k.getOrigin(k.updates);
-    for (int64_t loop : binding.drop_back()) {
-      Val now = e(point.getFirst(k.updates.getBody()->getArgument(loop)));
-      next = next.with(loop, loop == slices ? now + k.ahead : now);
-    }
-    for (Value value : yield->getOperands())
-      next.with(list, at).prefetch(value, std::nullopt, {}, Loads::Direct);
-    // Indices are often twice as wide as elements.
-    next.with(list, at + line / 2)
-        .prefetch(yield.getKeys().front(), std::nullopt, {}, Loads::Direct);
-    SmallVector<Value> position =
-        k.getPosition(next, at.min(e(k.destSizes.back()) - 1));
-    k.dest.prefetch(e, k.dest.getIndex(e, position), {e.index(1)});
-    if (k.init)
-      k.getPoint(k.init, position, {})
-          .prefetch(k.init.getYield().getValue(), std::nullopt, {},
-                    Loads::Direct);
+/// An element that is updated again comes from a register, not from the store.
+void UpdateWriter::emitRuns(const Point &point, unsigned list) {
+  SmallVector<Value> none = {e.index(-1), emitZero(e, k.dest.elementType)};
+  e.fold(0, sizes[list], 1, none, [&](Val at, ValueRange last) {
+    Point update = point.with(list, at);
+    auto found = findKeys(update);
+    return e.updateIf(found.second, last, [&] {
+      Val index = k.dest.getIndex(e, k.getPosition(update, found.first));
+      Value old = e.choose(
+          LLVM::ExpectOp::create(e, index.eq(last[0]), e.boolean(true)),
+          [&] { return last[1]; }, [&] { return k.dest.load(e, index); });
+      Value value = combine(old, update.getUpdate());
+      k.dest.store(e, value, index);
+      return SmallVector<Value>{index, value};
+    });
   });
 }
 
@@ -330,25 +315,30 @@ void UpdateWriter::emitKeyedLoops(Point point, ArrayRef<unsigned> order,
   unsigned loop = order.front();
   point.hoist(yield.getKeys());
   auto emitInner = [&](Val at) {
-    prefetchNextRun(point, order, at);
+    prefetchNextRun(k, point, order, at, e(sizes[order.back()]));
     emitKeyedLoops(point.with(loop, at), order.drop_front(), keyed - 1);
   };
   Val size = e(sizes[loop]);
   if (k.limit && keyed == 1 && k.roles.batchLoops.empty()) {
     Val last = e(k.limit) - 1, ahead = last.min(k.ahead).max(0);
     // No earlier list has prefetched the first rows of this one.
-    e.loop(0, ahead, [&](Val at) { prefetchRow(point.with(loop, at)); });
+    e.loop(0, ahead,
+           [&](Val at) { prefetchRow(k, point.with(loop, at), width); });
     return e.loop(0, size, [&](Val at) {
-      prefetchRow(point.with(loop, (at + ahead).min(last)));
+      prefetchRow(k, point.with(loop, (at + ahead).min(last)), width);
       emitInner(at);
     });
   }
   // Around a single element, loop control is a large part of the work.
   Val unrolled = e.index(0);
   if (order.size() == 1) {
+    if (Val inRuns = hasLongRuns(point, loop)) {
+      e.when(inRuns, [&] { emitRuns(point, loop); });
+      size = inRuns.select(0, size);
+    }
     unrolled = size & -kScalarUnroll;
     e.loop(0, unrolled, kScalarUnroll, [&](Val at) {
-      prefetchNextSlice(point, loop, at);
+      prefetchNextSlice(k, point, loop, at);
       for (int64_t step : llvm::seq(kScalarUnroll))
         emitInner(at + step);
     });

@@ -46,6 +46,30 @@ def test_owners_address_rows_by_their_flat_keys(layout):
     assert_same_bits(data, expected)
 
 
+@pytest.mark.parametrize("reduction", ["add", "mul"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float16, bfloat16])
+def test_runs_of_equal_keys(dtype, reduction):
+    random = np.random.default_rng(0)
+    # A key comes back in later runs, under both its names, and some runs are dropped.
+    at = random.integers(-7, 7, (3, 20)).repeat(50, axis=1)
+    at[:, 310::97] = 1
+    data, updates = (random.uniform(0.9, 1.1, (3, n)).astype(dtype) for n in (5, 1000))
+    options = {"axis": 1, "reduction": reduction, "bounds": "drop"}
+    expected = ms.scatter_elements(data, at, updates, **options, target="reference")
+    assert_same_bits(ms.scatter_elements(data, at, updates, **options), expected)
+
+
+@pytest.mark.parametrize("count", [2, 5])
+@pytest.mark.parametrize("columns", [2, 9, 16])
+def test_columns_within_one_cache_line(columns, count):
+    random = np.random.default_rng(0)
+    data, updates = (random.random((n, columns), np.float32) for n in (100, 20_000))
+    operands = data, random.integers(100, size=updates.shape), updates
+    with threads(count):
+        actual = ms.scatter_elements(*operands, reduction="add", schedule="split")
+    assert_same_bits(actual, ms.scatter_elements(*operands, reduction="add", target="reference"))
+
+
 def test_prefetching_the_next_slice_reads_nothing():
     random = np.random.default_rng(0)
     data, updates = (random.random((6001, n), np.float32) for n in (37, 203))
