@@ -15,7 +15,7 @@ from torch.jit._trace import is_tracing
 
 from .._arrays import ELEMENT_TYPES
 from .._library import native
-from ._transforms import count_write, is_unobserved
+from ._transforms import count_write, is_exporting, is_unobserved
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -30,8 +30,7 @@ def use_gpu_kernels(enabled: bool = True) -> None:
 
 def is_needed(*values: object) -> bool:
     """Whether a call on these values, of which the first is the data, is left to torch's ops."""
-    # Under `torch.compile`, `is_exporting()` is true as well in torch 2.10.
-    if torch.compiler._is_exporting_flag or is_tracing():
+    if is_exporting() or is_tracing():
         return True
     for value in values:
         if isinstance(value, Proxy):

@@ -24,6 +24,7 @@ from .._library import native
 
 native.load_torch()
 
+_HAS_EXPORT_FLAG = hasattr(torch.compiler, "_is_exporting_flag")
 _DERIVATIVES = (_functorch.TransformType.Grad, _functorch.TransformType.Jvp)
 
 
@@ -38,6 +39,11 @@ def takes_derivatives() -> bool:
         forward_ad._current_level >= 0
         or any(level.key() in _DERIVATIVES for level in _functorch.get_interpreter_stack())
     )
+
+
+def is_exporting() -> bool:
+    # Where torch still has the flag, its function may be true under `torch.compile` as well.
+    return torch.compiler._is_exporting_flag if _HAS_EXPORT_FLAG else torch.compiler.is_exporting()
 
 
 def is_plain(tensor: object) -> bool:

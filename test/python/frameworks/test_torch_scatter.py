@@ -94,6 +94,7 @@ class Scripted:
         return torch.jit.script(getattr(ours, name))
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this torch has no TorchScript")
 @pytest.mark.parametrize("case", CASES)
 def test_a_scripted_function_gives_the_same(case):
     np.testing.assert_equal(CASES[case](Scripted()), CASES[case](ours))

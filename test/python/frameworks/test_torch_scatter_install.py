@@ -18,7 +18,8 @@ src, index = torch.tensor([1.0, 2.0, 4.0]), torch.tensor([0, 0, 1])
 assert torch_scatter.__version__ == "2.1.2"
 assert torch_scatter.scatter(src, index).tolist() == [3, 4]
 assert torch_scatter.composite.scatter_softmax is scatter_softmax
-assert torch.jit.script(scatter_max)(src, index)[1].tolist() == [1, 2]
+if hasattr(torch.jit, "script"):
+    assert torch.jit.script(scatter_max)(src, index)[1].tolist() == [1, 2]
 assert torch.ops.torch_scatter.segment_mean_coo(src, index, None, None).tolist() == [1.5, 4]
 """
 

@@ -101,6 +101,7 @@ def test_onnx_export(dynamo, tmp_path):
     torch.testing.assert_close(list(map(torch.from_numpy, results)), model(x, OTHER))
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this torch has no TorchScript")
 def test_torchscript():
     def model(x, i):
         sums = mst.index_add(x, 0, i, mst.scatter_softmax(x, i))
