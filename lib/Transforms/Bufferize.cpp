@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "scatter/Builders/Emit.h"
@@ -39,12 +40,17 @@ static SetVector<Value> getOrigins(Value tensor,
 }
 
 /// One-shot bufferization lets a caller write to a result in place, although
-/// that may be a constant or share its buffer with another result.
-static void separateResults(func::ReturnOp op) {
+/// that may be a constant or share its buffer with another result. The same
+/// goes for the values that a loop yields, except that it copies those itself
+/// which come from outside.
+static void separateResults(Operation *op) {
   bufferization::BufferizationOptions options;
   bufferization::AnalysisState state(options);
   DenseSet<Value> returned;
   auto isShared = [&](Value origin) {
+    if (!isa<func::ReturnOp>(op))
+      return returned.contains(origin) &&
+             op->getParentRegion()->isAncestor(origin.getParentRegion());
     auto source =
         origin.getDefiningOp<bufferization::BufferizableOpInterface>();
     return returned.contains(origin) ||
@@ -58,7 +64,7 @@ static void separateResults(func::ReturnOp op) {
     SetVector<Value> origins = getOrigins(result.get(), state);
     if (llvm::any_of(origins, isShared))
       result.set(bufferization::AllocTensorOp::create(
-          builder, op.getLoc(), type, ValueRange(), result.get()));
+          builder, op->getLoc(), type, ValueRange(), result.get()));
     else
       returned.insert_range(origins);
   }
@@ -74,7 +80,11 @@ struct ProtectArgumentsPass
         [&](func::CallOp call) { callees.insert(call.getCallee()); });
     getOperation()->walk([&](func::FuncOp function) {
       if (callees.contains(function.getName()))
-        function.walk(separateResults);
+        function.walk([](func::ReturnOp op) { separateResults(op); });
+      function.walk([](RegionBranchTerminatorOpInterface op) {
+        if (isa<LoopLikeOpInterface>(op->getParentOp()))
+          separateResults(op);
+      });
       if (!function.isPublic() || function.isExternal())
         return;
       for (auto [number, type] : llvm::enumerate(function.getArgumentTypes()))

@@ -122,7 +122,8 @@ def ProtectArgumentsPass : Pass<"scatter-protect-arguments"> {
     false`. An argument that is already marked `true` may be updated in place.
 
     A function that is called returns a copy of each result that may be a constant
-    or share a buffer with another, since its caller may write to it.
+    or share a buffer with another, since its caller may write to it. So does a
+    loop that yields one buffer twice.
   }];
   let dependentDialects = ["bufferization::BufferizationDialect"];
 }

@@ -175,3 +175,55 @@ def test_a_long_chain_of_writes_uses_one_buffer():
     assert ms.run_passes(text, "scatter-lower-to-kernels").text.count("memref.alloc") == 1
     result = ms.compile(text)(np.zeros((256, 8), np.float32), np.ones((1, 8), np.float32))
     assert result[:count].all() and not result[count:].any()
+
+
+FRESH = """%e = tensor.empty() : !t
+      %r = linalg.add ins(%p, %q : !t, !t) outs(%e : !t) -> !t"""
+TWINS = {
+    "the same value": f"{FRESH}\n%s = tensor.cast %r : !t to !t",
+    "a view": f"""{FRESH}
+      %m = tensor.expand_shape %r [[0, 1]] output_shape [2, 2] : !t into tensor<2x2xf32>
+      %s = tensor.collapse_shape %m [[0, 1]] : tensor<2x2xf32> into !t""",
+    "a branch": f"""{FRESH}
+      %runs = arith.cmpi sgt, %n, %c0 : index
+      %s = arith.select %runs, %r, %q : !t""",
+    "a gather": """%e = tensor.empty() : !t
+      %g = scatter.gather_rows %q[%i] into %e axis 0 : !t[tensor<4xi64>] into !t
+      %r = scatter.rows add %g into %p[%i] axis 0 : !t into !t[tensor<4xi64>]
+      %s = tensor.cast %r : !t to !t""",
+}
+LOOPS = {
+    "for": """%a, %b = scf.for %k = %c0 to %n step %c1 iter_args(%p = %x, %q = %x) -> (!t, !t) {{
+        {}
+        scf.yield %r, %s : !t, !t
+      }}""",
+    "while": """%a, %b, %z = scf.while (%u = %x, %v = %x, %k = %c0)
+          : (!t, !t, index) -> (!t, !t, index) {{
+        %more = arith.cmpi slt, %k, %n : index
+        scf.condition(%more) %u, %v, %k : !t, !t, index
+      }} do {{
+      ^body(%p: !t, %q: !t, %j: index):
+        {}
+        %next = arith.addi %j, %c1 : index
+        scf.yield %r, %s, %next : !t, !t, index
+      }}""",
+}
+
+
+@pytest.mark.parametrize("target", ["reference", "linalg", "loops", "cpu"])
+@pytest.mark.parametrize("twin", TWINS)
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_write_to_one_result_of_a_loop_spares_its_twin(loop, twin, target):
+    text = f"""!t = tensor<4xf32>
+    func.func @main(%x: !t, %n: index, %i: tensor<4xi64>, %f: f32) -> (!t, !t) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      {LOOPS[loop].format(TWINS[twin])}
+      %w = tensor.insert %f into %a[%c1] : !t
+      return %w, %b : !t, !t
+    }}"""
+    function = ms.compile(text, target)
+    for steps in range(3):
+        written, other = function(np.ones(4, np.float32), steps, np.arange(4), 9.0)
+        x = 2**steps
+        assert (written.tolist(), other.tolist()) == ([x, 9, x, x], [x] * 4)
