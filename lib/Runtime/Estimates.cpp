@@ -180,9 +180,11 @@ private:
     return written + read >=
            machine.sharedCacheBytes / (w.hasBatchLoops ? 2 : 1);
   }
-  /// Enough rows to hide the latency of the level that holds `bytes`.
-  int64_t getRowsAhead(double bytes) const {
-    int64_t lines = int64_t(bytes) > machine.sharedCacheBytes / 4 ? 64 : 16;
+  /// Enough rows to hide the latency of the level that holds the operands. A
+  /// core with a larger cache keeps more misses in flight.
+  int64_t getRowsAhead() const {
+    int64_t far = machine.coreCacheBytes >= 1 << 20 ? 128 : 64;
+    int64_t lines = spillToMemory(p.footprint) > 0 ? far : 16;
     return std::clamp<int64_t>(
         lines * kLineBytes / std::max(p.runBytes, kLineBytes / 2),
         p.runBytes > 8 * kLineBytes ? 4 : 8, kMaxPrefetchDistance);
@@ -401,7 +403,7 @@ double Estimator::ownership() {
   // What has bypassed the cache must be fetched again to be updated.
   choice.stream = outgrowsCache() &&
                   isSparse(p.destBytes < machine.sharedCacheBytes ? 8 : 2);
-  choice.ahead = getRowsAhead(double(p.destBytes));
+  choice.ahead = getRowsAhead();
   int64_t size = w.shape[p.firstKeyDim];
   double even = double(ceilDiv(size, choice.tasks)) / double(size);
   double share = std::max(even, p.topShare), updates = double(w.updates);
@@ -444,7 +446,7 @@ double Estimator::segments() {
   // A shorter row would leave most of its lines written in part.
   choice.stream = outgrowsCache() && p.runBytes >= 16 * kLineBytes;
   choice.stage = shouldPackColumns();
-  choice.ahead = choice.stage ? 16 : getRowsAhead(p.footprint);
+  choice.ahead = choice.stage ? 16 : getRowsAhead();
   auto updates = double(w.updates), keys = double(p.keys);
   // A task takes whole runs, so few keys or a frequent one share out unevenly.
   double even = 1 / double(threads);
@@ -494,6 +496,7 @@ double Estimator::privatized() {
   choice.tasks = std::clamp<int64_t>(
       1 + w.points * w.elementBytes / std::max<int64_t>(p.destBytes, 1), 1,
       std::clamp<int64_t>(w.outerUpdates, 1, threads));
+  choice.ahead = getRowsAhead();
   auto tasks = double(choice.tasks), destBytes = double(p.destBytes);
   // Each task fills its copy, and one reads them all.
   return getWakeTime(choice.tasks) + kBlock + writeAll(1) +

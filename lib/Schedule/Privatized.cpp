@@ -23,11 +23,18 @@ void scatter::applyPrivatized(Whole &k) {
   Val pitch = (e.product(k.destSizes).ceilDiv(line) + 2) * line;
   Val tasks = k.get("tasks", 1);
   Box whole = k.getDestBox();
+  // The hardware keeps up with single elements, but not with rows.
+  bool hasRows =
+      !k.roles.keyDims.empty() && k.roles.batchLoops.empty() &&
+      llvm::is_contained(k.roles.rowLoops, k.updates.getBinding().back());
+  Value ahead = hasRows ? k.op.getParameter("ahead") : nullptr;
 
   withScratch(e, pitch * tasks, type, [&](Value storage) {
     forEachUpdatePart(k, [&](Val task, const Box &loops) {
       Piece(k, viewPacked(e, storage, task * pitch, k.destSizes), whole)
           .with("hot", e.boolean(true))
+          .with("ahead", ahead)
+          .with("limit", ahead ? Value(loops.front().size()) : nullptr)
           .fill([&](ValueRange) { return identity; })
           .updates(loops);
     });

@@ -34,7 +34,7 @@ constexpr std::array<ScheduleEntry, 5> kSchedules = {{
     {Schedule::Privatized,
      kUpdateLoop | kFreeOrder,
      applyPrivatized,
-     {"tasks"}},
+     {"tasks", "ahead"}},
     {Schedule::Atomic, kUpdateLoop | kFreeOrder, nullptr, {}},
 }};
 

@@ -85,6 +85,32 @@ SmallVector<Value> Kernel::mergeRowLoops(bool withMaps) {
   return sizes;
 }
 
+/// x86's own minimum and maximum yield the second operand of a tie or of a NaN,
+/// and LLVM mends that with a long chain of blends. Taken both ways round, the
+/// two results differ only in those cases, and their bits settle them.
+static Value pickLanes(Emitter &e, bool isMax, Value a, Value b) {
+  auto type = cast<VectorType>(a.getType());
+  Type bits = type.clone(e.getIntegerType(type.getElementTypeBitWidth()));
+  auto pick = [&](Value first, Value second) {
+    Val wins = e(arith::CmpFOp::create(
+        e, isMax ? arith::CmpFPredicate::OGT : arith::CmpFPredicate::OLT, first,
+        second));
+    return e(arith::BitcastOp::create(e, bits, wins.select(first, second)));
+  };
+  Val one = pick(a, b), other = pick(b, a);
+  if (!isMax)
+    return arith::BitcastOp::create(e, type, one | other);
+  Val isNaN = e(arith::CmpFOp::create(e, arith::CmpFPredicate::UNO, a, b));
+  return arith::BitcastOp::create(e, type, isNaN.select(-1, one & other));
+}
+
 Value Kernel::combine(Value old, Value update) {
-  return emitCombine(e, updates, old, e.broadcastLike(update, old.getType()));
+  update = e.broadcastLike(update, old.getType());
+  bool isMax = updates.getReduction() == Reduction::Max;
+  // Only x86 has vectors this wide.
+  if ((isMax || updates.getReduction() == Reduction::Min) && vectorBits > 128 &&
+      isa<VectorType>(old.getType()) &&
+      isa<Float32Type, Float64Type>(dest.elementType))
+    return pickLanes(e, isMax, old, update);
+  return emitCombine(e, updates, old, update);
 }

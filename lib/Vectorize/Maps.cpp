@@ -15,7 +15,7 @@ using namespace mlir::scatter::cpu;
 constexpr int64_t kMinStreamedLines = 2;
 /// In a shorter gathered row, finding the whole lines costs more than it saves.
 constexpr int64_t kMinStreamedRowBytes = 512;
-constexpr int64_t kGatheredRowsAhead = 16;
+constexpr int64_t kGatheredRowsAhead = 16, kShortRowsAhead = 64;
 /// A table of this size stays in the core's cache, and needs no prefetches.
 constexpr int64_t kCachedTableBytes = 256 << 10;
 constexpr int64_t kGatherUnroll = 4;
@@ -115,6 +115,9 @@ void MapWriter::prefetchLaterRun(ValueRange outer, Width width) {
     later.append({at, e.index(0)});
     k.getPoint(map, later, {}).prefetch(value, row + 1, width, which);
   };
+  // Nor does it keep up with the short rows beside a gather.
+  if (gathersRows && width.atMost)
+    prefetch(e(outer[row]) + kShortRowsAhead, Loads::Direct);
   if (gathersRows)
     e.when(hasFarRows, [&] {
       prefetch((e(outer[row]) + kGatheredRowsAhead).min(e(sizes[row]) - 1),
@@ -157,7 +160,7 @@ void MapWriter::writeRowPairs() {
       for (Val row : {first, (first + 1).min(rows - 1)}) {
         SmallVector<Value> position(outer);
         position.push_back(row);
-        prefetchLaterRun(position, {e.index(1)});
+        prefetchLaterRun(position, {e.index(1), 1});
         position.push_back(e.index(0));
         points.push_back(k.getPoint(map, position, half));
         positions.push_back(position);

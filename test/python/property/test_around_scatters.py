@@ -73,6 +73,18 @@ def test_extremes_of_single_elements(dtype, reduction, repeats):
     assert_same_bits(ms.scatter_rows(*arguments, reduction=reduction), expected)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("reduction", ["min", "max"])
+@pytest.mark.parametrize("schedule", ["sequential", "segments", "privatized"])
+def test_extremes_of_rows(dtype, reduction, schedule):
+    tiny = np.finfo(dtype).smallest_subnormal
+    values = np.array([0.0, -0.0, tiny, -tiny, 1, -2, np.inf, -np.inf, np.nan, -np.nan], dtype)
+    data, updates = np.meshgrid(values, values)
+    arguments = data, np.tile(np.arange(10), 3), np.tile(updates, (3, 1))
+    expected = ms.scatter_rows(*arguments, reduction=reduction, target="reference")
+    assert_same_bits(ms.scatter_rows(*arguments, reduction=reduction, schedule=schedule), expected)
+
+
 @pytest.mark.parametrize("width", [1, 3, 5, 9, 33])
 @pytest.mark.parametrize("count", [1, 2, 7, 100_001])
 def test_a_gather_checks_its_indices_in_passing(width, count):
