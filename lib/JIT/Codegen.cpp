@@ -87,6 +87,14 @@ unsigned scatter::getVectorBits(const llvm::TargetMachine &machine) {
   return info->checkFeatures("+avx2") ? 256 : 128;
 }
 
+/// Most first caches have too few slots for misses in flight. That of a recent
+/// Zen has enough, and rows from its second cache take a third longer.
+unsigned scatter::getPrefetchLevel(const llvm::TargetMachine &machine) {
+  bool isRecentZen = machine.getTargetCPU().starts_with("znver") &&
+                     getVectorBits(machine) == 512;
+  return isRecentZen ? 1 : 2;
+}
+
 /// A user's function may be called `memcpy`, which LLVM itself calls.
 static void hideDefinitions(llvm::Module &module) {
   for (llvm::GlobalValue &value : module.global_values()) {

@@ -18,6 +18,7 @@ std::unique_ptr<llvm::TargetMachine>
 createTargetMachine(MLIRContext *context, const CompileOptions &options);
 
 unsigned getVectorBits(const llvm::TargetMachine &machine);
+unsigned getPrefetchLevel(const llvm::TargetMachine &machine);
 
 /// Wraps the function with this signature in a `scatter_entry`, which is all
 /// that the code exports.

@@ -50,6 +50,7 @@ static LogicalResult lower(ModuleOp module, StringRef entry,
            << "unknown target '" << options.target << "'";
   PipelineOptions pipelineOptions;
   pipelineOptions.vectorBits = getVectorBits(machine);
+  pipelineOptions.prefetchLevel = getPrefetchLevel(machine);
   std::string problem;
   llvm::raw_string_ostream stream(problem);
   if (failed(pipelineOptions.parseFromString(options.pipelineOptions, stream)))

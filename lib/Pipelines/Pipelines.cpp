@@ -128,7 +128,7 @@ static void buildLoops(OpPassManager &pm, const PipelineOptions &options) {
 void scatter::buildScheduledPipeline(OpPassManager &pm,
                                      const PipelineOptions &options) {
   pm.addPass(createApplySchedulesPass());
-  pm.addPass(createVectorizePass({options.vectorBits}));
+  pm.addPass(createVectorizePass({options.vectorBits, options.prefetchLevel}));
   addCleanup(pm);
 }
 

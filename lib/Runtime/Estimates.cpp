@@ -434,7 +434,7 @@ bool Estimator::shouldPackColumns() const {
   constexpr int64_t minReads = 8;
   int64_t table = p.traits.gatheredBytes, blocks = p.runBytes / kPackedRowBytes;
   return p.traits.isSorted && p.runBytes % kPackedRowBytes == 0 && blocks > 1 &&
-         blocks % threads == 0 && table > machine.sharedCacheBytes / 4 &&
+         blocks % threads == 0 && table > machine.sharedCacheBytes / 2 &&
          table / blocks * threads <= machine.sharedCacheBytes / 4 &&
          w.points * w.elementBytes >= minReads * table;
 }

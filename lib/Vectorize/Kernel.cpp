@@ -10,7 +10,7 @@ using namespace mlir;
 using namespace mlir::scatter;
 using namespace mlir::scatter::cpu;
 
-Kernel::Kernel(KernelOp op, int64_t vectorBits)
+Kernel::Kernel(KernelOp op, int64_t vectorBits, unsigned prefetchLevel)
     : op(op), init(op.getInitOp()), updates(op.getUpdatesOp()),
       finish(op.getFinishOp()), stream(op.getParameter("stream")),
       ahead(op.getParameter("ahead")), limit(op.getParameter("limit")), e(op),
@@ -25,6 +25,9 @@ Kernel::Kernel(KernelOp op, int64_t vectorBits)
         !load.getMemRefType().getMemorySpace())
       buffers.try_emplace(load.getMemRef(), e, load.getMemRef());
   });
+  dest.prefetchLevel = prefetchLevel;
+  for (FlatBuffer &buffer : llvm::make_second_range(buffers))
+    buffer.prefetchLevel = prefetchLevel;
   if (!ahead || roles.updateLoops != ArrayRef(0U))
     limit = nullptr;
 

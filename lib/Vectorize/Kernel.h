@@ -14,7 +14,7 @@ namespace mlir::scatter::cpu {
 /// The sizes and buffers of a kernel, with an emitter just before it.
 class Kernel {
 public:
-  Kernel(KernelOp op, int64_t vectorBits);
+  Kernel(KernelOp op, int64_t vectorBits, unsigned prefetchLevel);
   Kernel(const Kernel &) = delete;
 
   Point getOrigin(GenericOp part) {

@@ -125,10 +125,10 @@ void FlatBuffer::store(Emitter &e, Value value, Value index, Lanes lanes,
 }
 
 void FlatBuffer::prefetch(Emitter &e, Value index, Width count) const {
-  // Into the second level: the first has too few slots for misses in flight.
   auto fetch = [&](Value at) {
     memref::PrefetchOp::create(e, base, at, /*isWrite=*/false,
-                               /*localityHint=*/2, /*isDataCache=*/true);
+                               /*localityHint=*/4 - prefetchLevel,
+                               /*isDataCache=*/true);
   };
   // The hardware takes over within a long row.
   constexpr int64_t maxLines = 8;

@@ -55,6 +55,8 @@ public:
   Type elementType;
   int64_t elementBytes = 0;
   SmallVector<Value> strides;
+  /// The level of cache that `prefetch` fills.
+  unsigned prefetchLevel = 2;
 
 private:
   Value base, offset;

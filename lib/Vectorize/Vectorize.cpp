@@ -34,10 +34,10 @@ static int64_t getHostVectorBits() {
   return bits;
 }
 
-static void vectorize(KernelOp op, int64_t vectorBits) {
+static void vectorize(KernelOp op, int64_t vectorBits, unsigned prefetchLevel) {
   if (op.getDest().getType().getMemorySpace())
     return dissolve(op);
-  Kernel k(op, vectorBits);
+  Kernel k(op, vectorBits, prefetchLevel);
   if (k.roles.keyDims.empty() && !k.roles.updateLoops.empty()) {
     emitInRegisters(k);
   } else {
@@ -63,11 +63,16 @@ struct VectorizePass : scatter::impl::VectorizePassBase<VectorizePass> {
           << "expected vector-bits of 64, 128, 256 or 512, but got " << bits;
       return signalPassFailure();
     }
+    if (prefetchLevel != 1 && prefetchLevel != 2) {
+      module.emitError() << "expected a prefetch-level of 1 or 2, but got "
+                         << prefetchLevel.getValue();
+      return signalPassFailure();
+    }
     if (failed(verifyKernelForm(module)))
       return signalPassFailure();
 
     for (KernelOp op : wrapInKernels(module))
-      vectorize(op, bits);
+      vectorize(op, bits, prefetchLevel);
     ListLowering lists(module, bits);
     module.walk([&](CompactOp op) { lists.lower(op); });
     module.walk([&](SortOp op) { lists.lower(op); });

@@ -1,5 +1,9 @@
 // RUN: scatter-opt %s --scatter-vectorize=vector-bits=256 --canonicalize \
 // RUN:   | FileCheck %s --implicit-check-not=scatter. --implicit-check-not=fastmath --implicit-check-not=vector.fma
+// RUN: scatter-opt %s --scatter-vectorize=prefetch-level=1 | FileCheck %s --check-prefix=FIRST
+// RUN: not scatter-opt %s --scatter-vectorize=prefetch-level=3 2>&1 | FileCheck %s --check-prefix=THIRD
+
+// THIRD: expected a prefetch-level of 1 or 2, but got 3
 
 // CHECK-LABEL: func.func @stream(
 // CHECK:         vector.store {{.+}}nontemporal = true
@@ -13,7 +17,8 @@ func.func @stream(%out: memref<?xf32>, %x: f32) {
 
 // CHECK-LABEL: func.func @ahead(
 // CHECK-NOT:     nontemporal
-// CHECK:         memref.prefetch
+// CHECK:         memref.prefetch {{.+}} locality<2>
+// FIRST:         memref.prefetch {{.+}} locality<3>
 // CHECK:         arith.addf {{.+}} : vector<8xf32>
 func.func @ahead(%sums: memref<?x8xf32>, %rows: memref<?xindex>, %n: index, %x: f32) {
   %c8 = arith.constant 8 : index

@@ -45,6 +45,10 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       *this, "vector-bits",
       llvm::cl::desc("The width of a vector register; 0 means the host's"),
       llvm::cl::init(0)};
+  Option<unsigned> prefetchLevel{
+      *this, "prefetch-level",
+      llvm::cl::desc("The level of cache that prefetches fill: 1 or 2"),
+      llvm::cl::init(2)};
 };
 
 /// Named ops to `scatter.generic` and `scatter.check` on tensors.

@@ -21,7 +21,9 @@ def VectorizePass : Pass<"scatter-vectorize", "ModuleOp"> {
   }];
   let options = [
     Option<"vectorBits", "vector-bits", "unsigned", "0",
-           "The width of a vector register; 0 means the host's">
+           "The width of a vector register; 0 means the host's">,
+    Option<"prefetchLevel", "prefetch-level", "unsigned", "2",
+           "The level of cache that prefetches fill: 1 or 2">
   ];
   let dependentDialects = [
     "arith::ArithDialect", "complex::ComplexDialect", "func::FuncDialect",
